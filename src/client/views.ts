@@ -1,0 +1,71 @@
+import type { Json } from "../core/json.ts";
+
+// What the HTTP API returns. Times are ISO 8601.
+
+export type RunStatus = "queued" | "running" | "waiting" | "succeeded" | "failed" | "cancelled";
+export type CallStatus = "pending" | "awaiting_approval" | "running" | "succeeded" | "failed" | "unknown";
+
+export interface Failure {
+  code: string;
+  message: string;
+}
+
+export interface Call {
+  id: string;
+  round: number;
+  tool: string;
+  /** What runs, edits and defaults included. The model's raw text if that was not JSON. */
+  arguments: Json;
+  status: CallStatus;
+  attempts: number;
+  result: Json;
+  error: Failure | null;
+  /** The result is that of an earlier call with the same business key. */
+  repeat?: true;
+  /** The unsettled call that holds this call's business key. */
+  blockedBy?: { runId: string; callId: string };
+  /** While it awaits approval. */
+  approvalExpiresAt?: string;
+}
+
+export interface Turn {
+  round: number;
+  at: string;
+  /** The name of the model that answered: `scripted` for a scripted one. */
+  model: string | null;
+  text: string;
+  durationMs: number;
+  usage: { inputTokens: number; outputTokens: number };
+}
+
+export interface Run {
+  id: string;
+  agent: string;
+  threadId: string | null;
+  user: string | null;
+  status: RunStatus;
+  input: string | null;
+  output: Json;
+  error: Failure | null;
+  rounds: number;
+  usage: { inputTokens: number; outputTokens: number };
+  turns: Turn[];
+  calls: Call[];
+  createdAt: string;
+  endedAt: string | null;
+}
+
+export interface RunPage {
+  runs: Run[];
+  cursor: string | null;
+}
+
+/** RFC 9457. */
+export interface Problem {
+  type: string;
+  title: string;
+  status: number;
+  code: string;
+  detail: string;
+  runId?: string;
+}

@@ -1,0 +1,55 @@
+import type { App, Log } from "../app/types.ts";
+import type { AskModel } from "../models/model.ts";
+import type { Queues } from "../queue/queues.ts";
+import type { Table } from "../store/table.ts";
+
+export interface Clock {
+  /** Milliseconds since 1970. */
+  now(): number;
+  /** Returns a function that cancels the timer. */
+  after(delayMs: number, callback: () => void): () => void;
+}
+
+export interface Secrets {
+  /** `undefined` if it is not set, or is empty. Throws if it cannot tell. */
+  read(name: string): Promise<string | undefined>;
+  /** One sentence for whoever has to set it. */
+  howToSet(name: string): string;
+}
+
+/** Every way in which a handler touches the world. The simulator replaces them all. */
+export interface Services {
+  table: Table;
+  queues: Queues;
+  clock: Clock;
+  /** 16 random characters of `[0-9a-f]`. */
+  newToken(): string;
+  log: Log;
+  /** How long a finished run can be read. */
+  retentionMs: number;
+}
+
+/** For the handlers that load the user's app, which is all but the sweeper. */
+export interface AppServices extends Services {
+  app: App;
+  secrets: Secrets;
+}
+
+export interface LoopServices extends AppServices {
+  askModel: AskModel;
+}
+
+export interface ApiServices extends AppServices {
+  /** The operator's key: tenant `default`, scope `*`. */
+  adminKey(): Promise<string>;
+}
+
+/** One delivery of one message. */
+export interface Delivery {
+  body: string;
+  /** When the host will end this invocation, on the services' clock. */
+  endsAt: number;
+}
+
+/** Resolving acknowledges the message. Throwing returns it to its queue, and in the end to the dead-letter queue. */
+export type MessageHandler = (delivery: Delivery) => Promise<void>;

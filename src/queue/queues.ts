@@ -1,0 +1,18 @@
+export type QueueName = "loop" | `worker:${string}`;
+
+export const MAX_DELAY_SECONDS = 900;
+
+export interface Message {
+  queue: QueueName;
+  body: string;
+  /** A whole number from 0 to `MAX_DELAY_SECONDS`. */
+  delaySeconds: number;
+  /** SQS shares a queue fairly between groups. It is the tenant. */
+  group: string;
+}
+
+/** All that the runtime asks of SQS. */
+export interface Queues {
+  /** Resolves once every message is accepted. If it throws, any of them may have been sent. */
+  send(messages: readonly Message[]): Promise<void>;
+}

@@ -1,0 +1,22 @@
+import { fileURLToPath } from "node:url";
+import { defineConfig } from "vitest/config";
+
+const source = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
+
+export default defineConfig({
+  resolve: { alias: [{ find: /^doggedly$/, replacement: source("./src/index.ts") }] },
+  test: {
+    include: ["test/**/*.test.ts"],
+    // Generous, because no test measures speed: these only end a hang.
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
+    env: {
+      AWS_EC2_METADATA_DISABLED: "true",
+      AWS_ACCESS_KEY_ID: "test",
+      AWS_SECRET_ACCESS_KEY: "test",
+      OPENAI_API_KEY: "",
+      ANTHROPIC_API_KEY: "",
+      GEMINI_API_KEY: "",
+    },
+  },
+});
