@@ -1,0 +1,6 @@
+import { askChat } from "./chat/ask-chat.ts";
+import type { AskModel } from "./model.ts";
+import { modelAsker } from "./model-asker.ts";
+
+/** Speaks every protocol. */
+export const askModel: AskModel = modelAsker({ chat: askChat });

@@ -1,0 +1,33 @@
+import OpenAI, { APIError } from "openai";
+import type { Model } from "../../app/types.ts";
+
+export const OPENAI_HOST = "api.openai.com";
+
+/** The openai client with no retries, and deaf to the OPENAI_* variables, which may be meant for another provider. */
+export class ChatClient extends OpenAI {
+  constructor(model: Model, apiKey: string) {
+    super({
+      apiKey,
+      baseURL: model.baseUrl ?? `https://${OPENAI_HOST}/v1`,
+      adminAPIKey: null,
+      organization: null,
+      project: null,
+      webhookSecret: null,
+      logLevel: "off",
+      maxRetries: 0,
+      timeout: model.timeoutMs,
+    });
+    // No option turns OPENAI_CUSTOM_HEADERS off.
+    this._options.defaultHeaders = undefined;
+  }
+
+  /** Keeps the whole body: the stock error keeps only `error`, where Mistral, vLLM and Gemini put nothing. */
+  protected override makeStatusError(
+    status: number,
+    body: object,
+    text: string | undefined,
+    headers: Headers,
+  ): APIError {
+    return new APIError(status, body ?? { message: text ?? "" }, undefined, headers);
+  }
+}

@@ -1,0 +1,84 @@
+import { isJsonObject, type Json, type JsonObject } from "../../core/json.ts";
+import { failure } from "../failure.ts";
+import type { ModelOutcome, ModelReply, RequestedCall, Usage } from "../model.ts";
+import { countOf, objectOf, objectsOf, textOf } from "../wire-values.ts";
+import { addCallFragments, type CallDraft } from "./call-assembly.ts";
+import { addEchoFragments, nativeOf } from "./echo.ts";
+
+const ENDINGS: [RegExp, ModelReply["ending"]][] = [
+  [/^(|stop|stop_sequence|end|end_turn|eos|eos_token|complete|tool_calls?|tool_use|function_call)$/, "complete"],
+  [/^(length|max_tokens|model_length|model_context_window_exceeded)$/, "truncated"],
+  [/^(content_filter.*|refusal|safety|sensitive|recitation|guardrail_intervened)$/, "refused"],
+];
+
+/** Builds one reply from a stream's chunks, or from a whole completion. */
+export class ReplyAssembly {
+  #text = "";
+  #refusal = "";
+  #finishReason = "";
+  #sawChoice = false;
+  #usage: Usage = { inputTokens: 0, outputTokens: 0 };
+  readonly #calls: CallDraft[] = [];
+  readonly #echo: JsonObject = {};
+
+  /** Returns the answer text that the chunk added. */
+  add(chunk: JsonObject): string {
+    const usage = chunk.usage ?? objectOf(chunk.x_groq).usage;
+    if (isJsonObject(usage)) this.#usage = usageOf(usage);
+    const choice = objectsOf(chunk.choices).find(({ index }) => !index);
+    if (choice === undefined) return "";
+    this.#sawChoice = true;
+    // A later "stop" must not hide a cut-off.
+    if (endingOf(this.#finishReason) === "complete") {
+      this.#finishReason = textOf(choice.finish_reason) || this.#finishReason;
+    }
+    const delta = objectOf(choice.delta ?? choice.message);
+    const text = answerText(delta.content);
+    this.#text += text;
+    this.#refusal += textOf(delta.refusal);
+    addCallFragments(this.#calls, objectsOf(delta.tool_calls));
+    addEchoFragments(this.#echo, delta);
+    return text;
+  }
+
+  /** `sawEnd`: the body was whole, or the stream said `[DONE]`. Some gateways send that or a finish reason, not both. */
+  finish(origin: string, sawEnd: boolean): ModelOutcome {
+    if (!sawEnd && this.#finishReason === "") {
+      return failure("transient", "The model's stream ended before its reply did.");
+    }
+    if (!this.#sawChoice) return failure("transient", "The model's response held no reply.");
+    const ending = this.#refusal === "" ? endingOf(this.#finishReason) : "refused";
+    if (ending === undefined) {
+      return failure("transient", `The model gave up on its reply, with the reason "${this.#finishReason}".`);
+    }
+    const calls = this.#calls.map((draft) => requestedCall(draft, ending));
+    const native = nativeOf(this.#echo, this.#calls);
+    const reply = { text: this.#text + this.#refusal, calls, origin, ...(native && { native }) };
+    return { kind: "reply", reply, ending, usage: this.#usage };
+  }
+}
+
+function endingOf(finishReason: string): ModelReply["ending"] | undefined {
+  return ENDINGS.find(([reasons]) => reasons.test(finishReason.toLowerCase()))?.[1];
+}
+
+/** Mistral sends a list of parts, with its thinking among them. */
+function answerText(content: Json | undefined): string {
+  if (!Array.isArray(content)) return textOf(content);
+  return objectsOf(content)
+    .map((part) => (part.type === "text" ? textOf(part.text) : ""))
+    .join("");
+}
+
+/** In a reply that was cut off, blank arguments may be ones that never arrived. */
+function requestedCall({ id, name, arguments: text }: CallDraft, ending: ModelReply["ending"]): RequestedCall {
+  const hasNone = ending === "complete" && ["", "null"].includes(text.trim());
+  return { ...(id !== "" && { id }), name, arguments: hasNone ? "{}" : text };
+}
+
+/** xAI and Gemini count reasoning in the total only. */
+function usageOf(usage: JsonObject): Usage {
+  const inputTokens = countOf(usage.prompt_tokens);
+  const outputTokens = Math.max(countOf(usage.completion_tokens), countOf(usage.total_tokens) - inputTokens);
+  return { inputTokens, outputTokens };
+}

@@ -1,0 +1,60 @@
+import type { Script, ScriptView } from "../app/types.ts";
+import type { Json } from "../core/json.ts";
+import { failure, timedOut } from "./failure.ts";
+import type { ModelConnection, ModelOutcome, ModelRequest, Reply } from "./model.ts";
+
+export async function askScript(request: ModelRequest, { signal, onText }: ModelConnection): Promise<ModelOutcome> {
+  const { script } = request.model;
+  if (script === undefined) return failure("permanent", "The scripted model has no script.");
+  try {
+    signal.throwIfAborted();
+    const reply = await untilAborted(play(script, viewOf(request)), signal);
+    if (reply.text !== "") onText?.(reply.text);
+    return { kind: "reply", reply, ending: "complete", usage: { inputTokens: 0, outputTokens: 0 } };
+  } catch (error) {
+    if (signal.aborted) return timedOut(request.model);
+    return failure("permanent", `The model's script threw: ${error instanceof Error ? error.message : String(error)}`);
+  }
+}
+
+async function play(script: Script, view: ScriptView): Promise<Reply> {
+  const answer = await script(view);
+  if (typeof answer === "string") return { text: answer, calls: [], origin: "scripted" };
+  if (!Array.isArray(answer?.calls)) throw new Error("a script must return a string or { text?, calls }");
+  const calls = answer.calls.map((call) => ({ name: call.tool, arguments: JSON.stringify(call.arguments ?? {}) }));
+  return { text: answer.text ?? "", calls, origin: "scripted" };
+}
+
+function viewOf({ history, tools }: ModelRequest): ScriptView {
+  const start = history.findLastIndex((entry) => entry.role === "user");
+  const first = history[start];
+  const turns = history.slice(start + 1).filter((entry) => entry.role === "assistant");
+  return {
+    input: first?.role === "user" ? first.text : "",
+    round: turns.length + 1,
+    results: turns.flatMap(({ reply, results }) =>
+      reply.calls.flatMap((call, position) => {
+        const result = results[position];
+        return result ? [{ tool: call.name, arguments: parsedOrRaw(call.arguments), ...result }] : [];
+      }),
+    ),
+    tools: tools.map((tool) => tool.name),
+  };
+}
+
+/** A real model may have written the run's earlier turns. */
+function parsedOrRaw(text: string): Json {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return text;
+  }
+}
+
+function untilAborted<Value>(work: Promise<Value>, signal: AbortSignal): Promise<Value> {
+  return new Promise((resolve, reject) => {
+    const abort = (): void => reject(signal.reason);
+    signal.addEventListener("abort", abort, { once: true });
+    work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
+  });
+}
