@@ -1,0 +1,9 @@
+import type { Clock } from "../engine/services.ts";
+
+export const systemClock: Clock = {
+  now: (): number => Date.now(),
+  after(delayMs: number, callback: () => void): () => void {
+    const timer = setTimeout(callback, Math.max(0, delayMs));
+    return () => clearTimeout(timer);
+  },
+};

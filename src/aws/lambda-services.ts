@@ -1,0 +1,35 @@
+import type { App } from "../app/types.ts";
+import type { AppServices, Services } from "../engine/services.ts";
+import { sqsQueues } from "../queue/sqs-queues.ts";
+import { dynamoTable } from "../store/dynamo-table.ts";
+import { dynamoClient, sqsClient } from "./clients.ts";
+import { systemClock } from "./clock.ts";
+import { jsonLog } from "./log.ts";
+import { awsSecrets } from "./secrets.ts";
+import { queueUrls, retentionMs, setting } from "./settings.ts";
+import { newToken } from "./tokens.ts";
+
+export function lambdaServices(): Services {
+  return {
+    table: dynamoTable(dynamoClient(), setting("DOGGEDLY_TABLE")),
+    queues: sqsQueues(sqsClient(), queueUrls()),
+    clock: systemClock,
+    newToken,
+    log: jsonLog(),
+    retentionMs: retentionMs(),
+  };
+}
+
+export function lambdaAppServices(app: App): AppServices {
+  return { ...lambdaServices(), app, secrets: awsSecrets(setting("DOGGEDLY_SECRET_PREFIX"), systemClock) };
+}
+
+export function lambdaAdminKey(): () => Promise<string> {
+  const secretId = setting("DOGGEDLY_ADMIN_SECRET");
+  const secrets = awsSecrets("", systemClock);
+  return async () => {
+    const key = await secrets.read(secretId);
+    if (key === undefined) throw new Error(`The admin key's secret, ${secretId}, is missing or empty.`);
+    return key;
+  };
+}

@@ -1,0 +1,119 @@
+import { type Message, ReceiveMessageCommand, type SQSClient } from "@aws-sdk/client-sqs";
+import type { SqsEvent, SqsHandler } from "../aws/sqs-handler.ts";
+import type { Services } from "../engine/services.ts";
+import { MAX_BATCH_ENTRIES } from "../queue/sqs-queues.ts";
+import type { LocalQueue } from "./provision.ts";
+import { trackReceipts, VISIBILITY_SECONDS } from "./receipts.ts";
+import { pause, repeat } from "./repeat.ts";
+
+const MAX_IN_FLIGHT = 100;
+/** Under the client's time-out. It also bounds how long a killed process's last poll can still take a message. */
+const LONG_POLL_SECONDS = 2;
+const FLUSH_EVERY_MS = 200;
+const PAUSE_AFTER_ERROR_MS = 1_000;
+/** Lets a quick write finish at a stop, where cutting it off would leave its outcome unknown. */
+const STOP_GRACE_MS = 500;
+
+export interface PollerOptions extends Pick<Services, "clock" | "log"> {
+  client: SQSClient;
+  queue: LocalQueue;
+  handler: SqsHandler;
+  /** How long one invocation may take. */
+  timeoutMs: number;
+}
+
+/** Stands in for Lambda's event source mapping, at a batch size of one. Returns the function that stops it. */
+export function startPoller({ client, queue, handler, timeoutMs, clock, log }: PollerOptions): () => Promise<void> {
+  const stopping = new AbortController();
+  const receipts = trackReceipts(client, queue.url);
+  const invocations = new Set<Promise<void>>();
+  let wakeReceiver = (): void => {};
+
+  async function invoke(message: Message): Promise<void> {
+    const receipt = message.ReceiptHandle ?? "";
+    const endsAt = clock.now() + timeoutMs;
+    const context = { getRemainingTimeInMillis: (): number => Math.max(0, endsAt - clock.now()) };
+    receipts.hold(receipt);
+    let cancelTimer = (): void => {};
+    try {
+      const { batchItemFailures } = await Promise.race([
+        new Promise<never>((_, reject) => {
+          cancelTimer = clock.after(timeoutMs, () => reject(new Error(`It timed out after ${timeoutMs} ms.`)));
+        }),
+        handler(eventOf(message, queue), context),
+      ]);
+      receipts.settle(receipt, batchItemFailures.length === 0);
+    } catch (error) {
+      log.error("An invocation failed, and its message goes back to its queue.", { queue: queue.arn, error });
+      receipts.settle(receipt, false);
+    } finally {
+      cancelTimer();
+    }
+  }
+
+  async function receive(room: number): Promise<Message[]> {
+    const command = new ReceiveMessageCommand({
+      QueueUrl: queue.url,
+      MaxNumberOfMessages: Math.min(room, MAX_BATCH_ENTRIES),
+      WaitTimeSeconds: LONG_POLL_SECONDS,
+      VisibilityTimeout: VISIBILITY_SECONDS,
+      MessageSystemAttributeNames: ["All"],
+    });
+    try {
+      return (await client.send(command, { abortSignal: stopping.signal })).Messages ?? [];
+    } catch (error) {
+      if (!stopping.signal.aborted) log.warn("Could not receive messages.", { queue: queue.arn, error });
+      await pause(PAUSE_AFTER_ERROR_MS, stopping.signal);
+      return [];
+    }
+  }
+
+  async function keepReceiving(): Promise<void> {
+    while (!stopping.signal.aborted) {
+      if (invocations.size >= MAX_IN_FLIGHT) {
+        await new Promise<void>((resolve) => {
+          wakeReceiver = resolve;
+        });
+        continue;
+      }
+      for (const message of await receive(MAX_IN_FLIGHT - invocations.size)) {
+        const invocation = invoke(message).then(() => {
+          invocations.delete(invocation);
+          wakeReceiver();
+        });
+        invocations.add(invocation);
+      }
+    }
+  }
+
+  const flush = (): Promise<void> =>
+    receipts.flush().catch((error) => log.warn("Could not acknowledge messages.", { queue: queue.arn, error }));
+
+  const receiving = keepReceiving();
+  void repeat(FLUSH_EVERY_MS, stopping.signal, flush);
+
+  return async () => {
+    stopping.abort();
+    wakeReceiver();
+    const grace = new AbortController();
+    const drained = receiving.then(() => Promise.all(invocations));
+    await Promise.race([drained, pause(STOP_GRACE_MS, grace.signal)]);
+    await Promise.race([flush(), pause(STOP_GRACE_MS, grace.signal)]);
+    grace.abort();
+  };
+}
+
+function eventOf(message: Message, queue: LocalQueue): SqsEvent {
+  const record = {
+    messageId: message.MessageId ?? "",
+    receiptHandle: message.ReceiptHandle,
+    body: message.Body ?? "",
+    attributes: message.Attributes,
+    messageAttributes: {},
+    md5OfBody: message.MD5OfBody,
+    eventSource: "aws:sqs",
+    eventSourceARN: queue.arn,
+    awsRegion: queue.arn.split(":")[3],
+  };
+  return { Records: [record] };
+}

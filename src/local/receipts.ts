@@ -1,0 +1,55 @@
+import { ChangeMessageVisibilityBatchCommand, DeleteMessageBatchCommand, type SQSClient } from "@aws-sdk/client-sqs";
+import { inBatches } from "../queue/sqs-queues.ts";
+
+/** Short, and renewed while a handler runs, so that the messages of a killed process soon go to another. */
+export const VISIBILITY_SECONDS = 4;
+const RENEW_AFTER_MS = 1_000;
+const RETRY_SECONDS = 1;
+
+/** What a poller owes SQS for the messages it has received. Paid in batches, off the path of the next hop. */
+export interface Receipts {
+  hold(receipt: string): void;
+  settle(receipt: string, succeeded: boolean): void;
+  /** Deletes what succeeded, returns what failed and renews the rest. Whatever it misses is delivered again. */
+  flush(): Promise<void>;
+}
+
+export function trackReceipts(client: SQSClient, queueUrl: string): Receipts {
+  const renewedAt = new Map<string, number>();
+  const deletions: string[] = [];
+  const returns: string[] = [];
+
+  return {
+    hold(receipt: string): void {
+      renewedAt.set(receipt, Date.now());
+    },
+
+    settle(receipt: string, succeeded: boolean): void {
+      renewedAt.delete(receipt);
+      (succeeded ? deletions : returns).push(receipt);
+    },
+
+    async flush(): Promise<void> {
+      const now = Date.now();
+      const renewals = [...renewedAt].filter(([, at]) => now - at >= RENEW_AFTER_MS).map(([receipt]) => receipt);
+      for (const receipt of renewals) renewedAt.set(receipt, now);
+      const changes = [
+        ...renewals.map((ReceiptHandle) => ({ ReceiptHandle, VisibilityTimeout: VISIBILITY_SECONDS })),
+        ...returns.splice(0).map((ReceiptHandle) => ({ ReceiptHandle, VisibilityTimeout: RETRY_SECONDS })),
+      ];
+      const deleted = deletions.splice(0).map((ReceiptHandle) => ({ ReceiptHandle }));
+      await Promise.all([
+        ...numberedBatches(changes).map((Entries) =>
+          client.send(new ChangeMessageVisibilityBatchCommand({ QueueUrl: queueUrl, Entries })),
+        ),
+        ...numberedBatches(deleted).map((Entries) =>
+          client.send(new DeleteMessageBatchCommand({ QueueUrl: queueUrl, Entries })),
+        ),
+      ]);
+    },
+  };
+}
+
+function numberedBatches<Entry>(entries: readonly Entry[]): (Entry & { Id: string })[][] {
+  return inBatches(entries.map((entry, position) => ({ ...entry, Id: String(position) })));
+}

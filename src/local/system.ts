@@ -1,0 +1,114 @@
+import { createServer } from "node:http";
+import { getRequestListener } from "@hono/node-server";
+import type { App, Log } from "../app/types.ts";
+import { dynamoClient, sqsClient } from "../aws/clients.ts";
+import { sqsHandler } from "../aws/sqs-handler.ts";
+import { createLoop } from "../engine/loop.ts";
+import type { LoopServices, MessageHandler } from "../engine/services.ts";
+import { sweep } from "../engine/sweeper.ts";
+import { handlerTimeoutMs, queuesOf } from "../engine/topology.ts";
+import { createWorker } from "../engine/worker.ts";
+import { createApi } from "../http/api.ts";
+import { askModel } from "../models/ask-model.ts";
+import type { QueueName } from "../queue/queues.ts";
+import { sqsQueues } from "../queue/sqs-queues.ts";
+import { dynamoTable } from "../store/dynamo-table.ts";
+import { localAdminKey } from "./admin-key.ts";
+import { startDynamodb, startSqs } from "./embedded-servers.ts";
+import { listen, stopListening } from "./listen.ts";
+import { localSecrets, localServices } from "./local-services.ts";
+import { startPoller } from "./poller.ts";
+import { ensureQueue, ensureTable, type LocalQueue } from "./provision.ts";
+import { repeat } from "./repeat.ts";
+import { withTeardown } from "./teardown.ts";
+
+const TABLE_NAME = "doggedly";
+
+export interface LocalOptions {
+  app: App;
+  /** By default, any free one. */
+  port?: number;
+  /** Where the table and a generated admin key are kept. Without it, nothing outlives the process. */
+  dataDir?: string;
+  adminKey?: string;
+  /** A server that is already running, in place of the embedded one. Several processes may share it. */
+  dynamodbUrl?: string;
+  sqsUrl?: string;
+  /** By name. By default, the environment. */
+  secrets?: Readonly<Record<string, string | undefined>>;
+  /** By default, nothing is logged. */
+  log?: Log;
+  /** By default, a second. */
+  sweepEveryMs?: number;
+}
+
+export interface LocalSystem {
+  url: string;
+  adminKey: string;
+  dynamodbUrl: string;
+  sqsUrl: string;
+  tableName: string;
+  /** Work that is under way gets a moment to finish. The rest is taken up at the next start, as after a crash. */
+  close(): Promise<void>;
+}
+
+/** The handlers that run on AWS, in this process and on 127.0.0.1. */
+export function startLocalSystem(options: LocalOptions): Promise<LocalSystem> {
+  const { app, dataDir, sweepEveryMs = 1_000 } = options;
+  return withTeardown(async (onClose) => {
+    const dynamodbUrl = options.dynamodbUrl ?? (await startDynamodb(dataDir, onClose));
+    const sqsUrl = options.sqsUrl ?? (await startSqs(onClose));
+    const adminKey = options.adminKey || (await localAdminKey(dataDir));
+
+    const dynamodb = dynamoClient({ endpoint: dynamodbUrl });
+    onClose(() => dynamodb.destroy());
+    await ensureTable(dynamodb, TABLE_NAME).catch(cannotUse("DynamoDB", dynamodbUrl));
+
+    const sqs = sqsClient({ endpoint: sqsUrl });
+    onClose(() => sqs.destroy());
+    const queues = new Map<QueueName, LocalQueue>();
+    for (const name of queuesOf(app)) queues.set(name, await ensureQueue(sqs, name).catch(cannotUse("SQS", sqsUrl)));
+    const urlOf = (name: QueueName): string => {
+      const queue = queues.get(name);
+      if (!queue) throw new Error(`This app has no ${name} queue.`);
+      return queue.url;
+    };
+
+    const { halt, ...local } = localServices(dynamoTable(dynamodb, TABLE_NAME), sqsQueues(sqs, urlOf), options.log);
+    const services = { ...local, app, askModel, secrets: localSecrets(options.secrets ?? process.env) };
+    const { clock, log } = services;
+    onClose(halt);
+
+    // The port comes before the pollers, so that a start that fails has run no tool.
+    const api = createApi({ ...services, adminKey: async () => adminKey });
+    const server = createServer(getRequestListener(api.fetch, { overrideGlobalObjects: false }));
+    const url = await listen(server, options.port);
+    onClose(() => stopListening(server));
+
+    // Embedded queues are in memory, so the last process took every hint with it.
+    await sweep(services, { everything: true });
+    const sweeping = new AbortController();
+    onClose(() => sweeping.abort());
+    void repeat(sweepEveryMs, sweeping.signal, () =>
+      sweep(services).catch((error) => log.error("A sweep failed.", { error })),
+    );
+
+    const pollers = [...queues].map(([name, queue]) => {
+      const handler = sqsHandler(handlerOf(name, services), services);
+      return startPoller({ client: sqs, queue, handler, timeoutMs: handlerTimeoutMs(app, name), clock, log });
+    });
+    onClose(() => Promise.all(pollers.map((stop) => stop())));
+
+    return { url, adminKey, dynamodbUrl, sqsUrl, tableName: TABLE_NAME };
+  });
+}
+
+function handlerOf(queue: QueueName, services: LoopServices): MessageHandler {
+  return queue === "loop" ? createLoop(services) : createWorker(services, queue.slice("worker:".length));
+}
+
+function cannotUse(service: string, url: string): (cause: NodeJS.ErrnoException) => never {
+  return (cause) => {
+    throw new Error(`Cannot use ${service} at ${url}: ${cause.message || cause.code}`, { cause });
+  };
+}

@@ -1,0 +1,49 @@
+import { setTimeout as sleep } from "node:timers/promises";
+import { SendMessageBatchCommand, type SQSClient } from "@aws-sdk/client-sqs";
+import type { Message, QueueName, Queues } from "./queues.ts";
+
+export const MAX_BATCH_ENTRIES = 10;
+const MAX_SENDS = 4;
+const RESEND_PAUSE_MS = 50;
+
+export function sqsQueues(client: SQSClient, urlOf: (queue: QueueName) => string): Queues {
+  async function sendBatch(queue: QueueName, batch: readonly Message[]): Promise<void> {
+    let entries = batch.map((message, position) => ({
+      Id: String(position),
+      MessageBody: message.body,
+      DelaySeconds: message.delaySeconds,
+      MessageGroupId: message.group,
+    }));
+    for (let sends = 1; ; sends++) {
+      // SQS answers 200 even when it has refused some of the entries.
+      const { Failed = [] } = await client.send(
+        new SendMessageBatchCommand({ QueueUrl: urlOf(queue), Entries: entries }),
+      );
+      const failure = Failed.find(({ SenderFault }) => SenderFault) ?? Failed[0];
+      if (!failure) return;
+      if (failure.SenderFault || sends === MAX_SENDS) {
+        throw new Error(`SQS refused a message for the ${queue} queue: ${failure.Code}: ${failure.Message}`);
+      }
+      entries = entries.filter((entry) => Failed.some(({ Id }) => Id === entry.Id));
+      await sleep(RESEND_PAUSE_MS * sends);
+    }
+  }
+
+  return {
+    async send(messages: readonly Message[]): Promise<void> {
+      const sends = [...new Set(messages.map(({ queue }) => queue))].flatMap((queue) =>
+        inBatches(messages.filter((message) => message.queue === queue)).map((batch) => sendBatch(queue, batch)),
+      );
+      // Lambda freezes whatever is still under way when a handler returns, so a failure waits for the other batches.
+      await Promise.allSettled(sends);
+      await Promise.all(sends);
+    },
+  };
+}
+
+/** By count alone: a message holds ids, so ten of them are far from SQS's limit on bytes. */
+export function inBatches<Entry>(entries: readonly Entry[]): Entry[][] {
+  return Array.from({ length: Math.ceil(entries.length / MAX_BATCH_ENTRIES) }, (_, batch) =>
+    entries.slice(batch * MAX_BATCH_ENTRIES, (batch + 1) * MAX_BATCH_ENTRIES),
+  );
+}
