@@ -1,0 +1,16 @@
+import { type Client, createClient } from "../client/client.ts";
+
+/** A client for the server that the environment names. */
+export function connect(): Client {
+  const url = process.env.DOGGEDLY_URL?.trim();
+  const apiKey = process.env.DOGGEDLY_API_KEY?.trim();
+  if (!url) {
+    throw new Error("DOGGEDLY_URL is not set. Set it to a server's address, or give an app file with --app.");
+  }
+  if (!apiKey) throw new Error("DOGGEDLY_API_KEY is not set. Set it to the key that `doggedly dev` printed.");
+  try {
+    return createClient({ url, apiKey });
+  } catch (cause) {
+    throw new Error(`${(cause as Error).message}\nCheck DOGGEDLY_URL and DOGGEDLY_API_KEY.`, { cause });
+  }
+}

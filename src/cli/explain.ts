@@ -1,0 +1,18 @@
+import { ApiError, ConnectionError } from "../client/api-error.ts";
+
+/** What went wrong and what to do next, with no stack trace. */
+export function explain(error: unknown): string {
+  if (!(error instanceof Error)) return String(error);
+  const advice = adviceFor(error);
+  return advice ? `${error.message}\n${advice}` : error.message;
+}
+
+function adviceFor(error: NodeJS.ErrnoException): string | undefined {
+  if (error instanceof ConnectionError) return "Check DOGGEDLY_URL, or start a server with: doggedly dev APP";
+  if (error instanceof ApiError) {
+    if (error.problem.status === 401) return "Set DOGGEDLY_API_KEY to a key of this server.";
+    if (error.problem.code === "unexpected_response") return "Check DOGGEDLY_URL.";
+  }
+  if (error.code === "EADDRINUSE") return "Stop what listens there, or choose another port with --port.";
+  return undefined;
+}

@@ -1,0 +1,16 @@
+import { EXIT } from "./exit-codes.ts";
+
+/** Aborted by the first SIGINT or SIGTERM. One that comes a second or more later exits at once. */
+export function interruption(): AbortSignal {
+  const controller = new AbortController();
+  let firstAt: number | undefined;
+  for (const name of ["SIGINT", "SIGTERM"]) {
+    process.on(name, () => {
+      firstAt ??= performance.now();
+      // One Ctrl-C arrives twice under npm, from the terminal and from npm itself.
+      if (performance.now() - firstAt >= 1_000) process.exit(EXIT.interrupted);
+      controller.abort();
+    });
+  }
+  return controller.signal;
+}

@@ -1,0 +1,43 @@
+#!/usr/bin/env node
+import { Console } from "node:console";
+import { createRequire } from "node:module";
+import { Command } from "commander";
+import { devCommand } from "./dev.ts";
+import { EXIT } from "./exit-codes.ts";
+import { explain } from "./explain.ts";
+import { runCommand } from "./run.ts";
+import { note, paint, printable } from "./terminal.ts";
+
+const { version, description } = createRequire(import.meta.url)("doggedly/package.json");
+
+const program = new Command("doggedly").description(description).version(version);
+for (const command of [devCommand(), runCommand()]) {
+  program.addCommand(command.showHelpAfterError(`See: doggedly ${command.name()} --help`));
+}
+program.addHelpText(
+  "after",
+  `
+Examples:
+  doggedly run support "Where is order SP-1024?" --app agents.ts
+  doggedly dev agents.ts`,
+);
+
+// Stdout is for results alone, whatever an app's tools print.
+globalThis.console = new Console(process.stderr);
+for (const stream of [process.stdout, process.stderr]) {
+  stream.on("error", (error: NodeJS.ErrnoException) => {
+    // A reader such as `head` may leave early.
+    if (error.code !== "EPIPE") throw error;
+  });
+}
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  note(`${paint("red", "error:")} ${printable(explain(error))}`);
+  process.exitCode = EXIT.failed;
+}
+
+// An app may hold sockets or timers open, so exit outright, once a slow pipe has taken all the output.
+await Promise.all([process.stdout, process.stderr].map((stream) => new Promise((done) => stream.write("", done))));
+process.exit();

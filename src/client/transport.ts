@@ -1,0 +1,100 @@
+import { isJsonObject } from "../core/json.ts";
+import { ApiError, ConnectionError } from "./api-error.ts";
+import type { Problem } from "./views.ts";
+
+export interface ClientOptions {
+  /** Where the API is, without `/v1`. */
+  url: string;
+  apiKey: string;
+  /** How often one request is sent in all, if the network or the server fails. Default 4. */
+  maxAttempts?: number;
+}
+
+export interface ApiRequest {
+  method: "GET" | "POST";
+  path: string;
+  query?: Record<string, string | number | undefined>;
+  body?: unknown;
+  idempotencyKey?: string;
+  signal?: AbortSignal;
+}
+
+export type Send = <Result>(request: ApiRequest) => Promise<Result>;
+
+/** Longer than the server ever holds a reply. */
+const ATTEMPT_TIMEOUT_MS = 35_000;
+const FIRST_BACKOFF_MS = 200;
+const MAX_BACKOFF_MS = 5_000;
+
+/** Sends a request again after a failure that may pass, so each must be a read or carry an idempotency key. */
+export function createTransport({ url, apiKey, maxAttempts = 4 }: ClientOptions): Send {
+  if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) {
+    throw new TypeError(`${JSON.stringify(url)} is not an http:// or https:// address.`);
+  }
+  // Checked here because fetch's own complaint about a header would quote the key.
+  if (!/^[ -~]+$/.test(apiKey?.trim() ?? "")) {
+    throw new TypeError("The API key is empty, or holds a character that a header cannot carry.");
+  }
+
+  return async <Result>(request: ApiRequest): Promise<Result> => {
+    const target = new URL(url.replace(/\/+$/, "") + request.path);
+    for (const [name, value] of Object.entries(request.query ?? {})) {
+      if (value !== undefined) target.searchParams.set(name, String(value));
+    }
+    const headers = new Headers({ authorization: `Bearer ${apiKey.trim()}` });
+    if (request.body !== undefined) headers.set("content-type", "application/json");
+    if (request.idempotencyKey !== undefined) headers.set("idempotency-key", request.idempotencyKey);
+    const init = { method: request.method, headers, body: JSON.stringify(request.body) };
+
+    for (let attempt = 1; ; attempt++) {
+      try {
+        return (await sendOnce(target, init, request.signal)) as Result;
+      } catch (error) {
+        request.signal?.throwIfAborted();
+        if (attempt >= maxAttempts || !mayPass(error)) throw error;
+      }
+      const backoffMs = Math.min(FIRST_BACKOFF_MS * 2 ** (attempt - 1), MAX_BACKOFF_MS) * (0.5 + Math.random() / 2);
+      await new Promise((resolve) => setTimeout(resolve, backoffMs));
+    }
+  };
+}
+
+async function sendOnce(target: URL, init: RequestInit, signal: AbortSignal | undefined): Promise<unknown> {
+  const timeout = AbortSignal.timeout(ATTEMPT_TIMEOUT_MS);
+  let response: Response;
+  let text: string;
+  try {
+    response = await fetch(target, { ...init, signal: signal ? AbortSignal.any([signal, timeout]) : timeout });
+    text = await response.text();
+  } catch (cause) {
+    throw new ConnectionError(`${target.origin} ${timeout.aborted ? "took too long" : "did not answer"}.`, { cause });
+  }
+  const body = parseOrUndefined(text);
+  if (response.ok && body !== undefined) return body;
+  if (isProblem(body)) throw new ApiError(body);
+  throw new ApiError({
+    type: "about:blank",
+    title: response.statusText,
+    status: response.status,
+    code: "unexpected_response",
+    detail: `${target.origin} answered ${response.status} with something that doggedly does not send.`,
+  });
+}
+
+function mayPass(error: unknown): boolean {
+  if (error instanceof ApiError) return error.problem.status >= 500 || error.problem.status === 429;
+  return error instanceof ConnectionError;
+}
+
+function parseOrUndefined(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
+function isProblem(body: unknown): body is Problem {
+  if (!isJsonObject(body)) return false;
+  return typeof body.code === "string" && typeof body.detail === "string" && typeof body.status === "number";
+}
