@@ -41,6 +41,8 @@ export interface Schema {
   readonly json: JsonObject;
   /** Leaves `value` alone, and never coerces. `problem` names each wrong field and what was expected. */
   validate(value: Json): Promise<Validation>;
+  /** Compiles now rather than at the first `validate`, and throws if the schema is not a valid one. */
+  check?(): void;
 }
 
 export type Hook<Result> = (args: unknown, ctx: ToolContext) => Awaitable<Result>;

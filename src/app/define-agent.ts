@@ -1,0 +1,107 @@
+import { isJsonObject } from "../core/json.ts";
+import { brand, hasBrand } from "./brand.ts";
+import { didYouMean } from "./did-you-mean.ts";
+import { type ModelOptions, modelOf } from "./model-options.ts";
+import { AGENT_NAME_PATTERN } from "./names.ts";
+import {
+  anObject,
+  aString,
+  checkNamesDiffer,
+  checkOptions,
+  DAY_MS,
+  expecting,
+  frozenList,
+  listOf,
+  MINUTE_MS,
+  matching,
+  type Optional,
+  type OptionRules,
+  oneOf,
+  refuse,
+  someText,
+  subjectOf,
+  wholeNumber,
+} from "./options.ts";
+import { aSchema, blamingSchema, compileSchema, type SchemaSource } from "./schema.ts";
+import type { Agent, Limits, Model, Tool, ToolChoice } from "./types.ts";
+
+export interface AgentOptions {
+  name: string;
+  /** The system prompt. */
+  instructions?: string | undefined;
+  /** With none, a run is one model call. */
+  tools?: readonly Tool[] | undefined;
+  /** A provider's model, or a `scriptedModel`. */
+  model?: ModelOptions | Model | undefined;
+  /** Forcing applies to the first round only. Default: "auto". */
+  toolChoice?: ToolChoice | undefined;
+  /** A schema for the final answer. Default: the answer is text. */
+  output?: SchemaSource | undefined;
+  /** Default: 20 rounds, 32 calls a round, 15 minutes, and any number of tokens. */
+  limits?: Optional<Limits> | undefined;
+}
+
+const AGENT_RULES: OptionRules<AgentOptions> = {
+  required: ["name"],
+  rules: {
+    name: matching(AGENT_NAME_PATTERN),
+    instructions: aString,
+    tools: listOf(expecting("made by defineTool", (value) => hasBrand("tool", value))),
+    model: expecting('an object such as { protocol: "chat", name: "MODEL_ID" }', isJsonObject),
+    toolChoice: (value) => (isJsonObject(value) ? undefined : oneOf(["auto", "required", "none"])(value)),
+    output: aSchema,
+    limits: anObject,
+  },
+};
+
+const LIMIT_RULES: OptionRules<Limits> = {
+  required: [],
+  rules: {
+    maxRounds: wholeNumber(1, 10_000),
+    maxCallsPerRound: wholeNumber(1, 128),
+    timeoutMs: wholeNumber(1, 365 * DAY_MS),
+    maxTokens: wholeNumber(1),
+  },
+};
+
+const CHOICE_RULES: OptionRules<{ name: string }> = { required: ["name"], rules: { name: someText } };
+
+export function defineAgent(options: AgentOptions): Agent {
+  const subject = subjectOf("Agent", options);
+  checkOptions(subject, options, AGENT_RULES);
+  const { model, output, tools = [] } = options;
+  checkNamesDiffer(subject, "tools", tools);
+  const agent: Agent = {
+    name: options.name,
+    instructions: options.instructions ?? "",
+    tools: frozenList(tools),
+    ...(model && { model: modelOf(subject, model, output !== undefined) }),
+    toolChoice: toolChoiceOf(subject, options.toolChoice ?? "auto", tools),
+    ...(output && { output: blamingSchema(subject, "output", () => compileSchema(output)) }),
+    limits: limitsOf(subject, options.limits ?? {}),
+  };
+  return Object.freeze(brand("agent", agent));
+}
+
+function toolChoiceOf(subject: string, choice: ToolChoice, tools: readonly Tool[]): ToolChoice {
+  if (choice === "required" && tools.length === 0)
+    refuse(subject, "toolChoice", 'is "required", but there are no tools.');
+  if (typeof choice === "string") return choice;
+  checkOptions(subject, choice, CHOICE_RULES, "toolChoice.");
+  const { name } = choice;
+  const names = tools.map((tool) => tool.name);
+  if (!names.includes(name)) {
+    refuse(
+      subject,
+      "toolChoice",
+      `names ${JSON.stringify(name)}, which is not among its tools.${didYouMean(name, names)}`,
+    );
+  }
+  return Object.freeze({ name });
+}
+
+function limitsOf(subject: string, limits: Optional<Limits>): Limits {
+  checkOptions(subject, limits, LIMIT_RULES, "limits.");
+  const { maxRounds = 20, maxCallsPerRound = 32, timeoutMs = 15 * MINUTE_MS, maxTokens } = limits;
+  return Object.freeze({ maxRounds, maxCallsPerRound, timeoutMs, ...(maxTokens && { maxTokens }) });
+}

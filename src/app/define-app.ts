@@ -1,0 +1,88 @@
+import { brand, hasBrand } from "./brand.ts";
+import { DEFAULT_TENANT, GRANTED_SCOPE_PATTERN, SECRET_NAME_PATTERN, TENANT_PATTERN } from "./names.ts";
+import {
+  aFunction,
+  anObject,
+  checkNamesDiffer,
+  checkOptions,
+  expecting,
+  frozenList,
+  listOf,
+  matching,
+  type Optional,
+  type OptionRules,
+  refuse,
+  subjectOf,
+} from "./options.ts";
+import { blamingSchema } from "./schema.ts";
+import type { Agent, App, Tool } from "./types.ts";
+
+export interface AppOptions {
+  agents: readonly Agent[];
+  /** Told, at least once, of calls that wait for a person and of runs that have ended. */
+  onEvent?: App["onEvent"] | undefined;
+  /** The names that `ctx.secret` may read in `onEvent`. */
+  eventSecrets?: readonly string[] | undefined;
+  /** Who jobs from the intake queue run as. Default: the tenant "default", with no scopes. */
+  intake?: Optional<App["intake"]> | undefined;
+}
+
+const APP_RULES: OptionRules<AppOptions> = {
+  required: ["agents"],
+  rules: {
+    agents: listOf(expecting("made by defineAgent", (value) => hasBrand("agent", value))),
+    onEvent: aFunction,
+    eventSecrets: listOf(matching(SECRET_NAME_PATTERN)),
+    intake: anObject,
+  },
+};
+
+const INTAKE_RULES: OptionRules<App["intake"]> = {
+  required: [],
+  rules: { tenant: matching(TENANT_PATTERN), scopes: listOf(matching(GRANTED_SCOPE_PATTERN)) },
+};
+
+export function defineApp(options: AppOptions): App {
+  checkOptions("App", options, APP_RULES);
+  const { agents, onEvent, intake = {} } = options;
+  checkOptions("App", intake, INTAKE_RULES, "intake.");
+  if (agents.length === 0) refuse("App", "agents", "must hold at least one agent.");
+  checkNamesDiffer("App", "agents", agents);
+  checkBusinessKeys(agents);
+  const app: App = {
+    agents: frozenList(agents),
+    ...(onEvent && { onEvent }),
+    eventSecrets: frozenList(options.eventSecrets),
+    intake: Object.freeze({ tenant: intake.tenant ?? DEFAULT_TENANT, scopes: frozenList(intake.scopes) }),
+  };
+  return Object.freeze(brand("app", app));
+}
+
+export function isApp(value: unknown): value is App {
+  return hasBrand("app", value);
+}
+
+/** Compiles every schema, so that a broken one fails at load rather than in the middle of a run. */
+export function checkSchemas(app: App): void {
+  for (const tool of new Set(app.agents.flatMap((agent) => agent.tools))) {
+    blamingSchema(subjectOf("Tool", tool), "parameters", () => tool.parameters.check?.());
+  }
+  for (const agent of app.agents) blamingSchema(subjectOf("Agent", agent), "output", () => agent.output?.check?.());
+}
+
+function checkBusinessKeys(agents: readonly Agent[]): void {
+  const firstUses = new Map<string, { tool: Tool; agent: Agent }>();
+  for (const agent of agents) {
+    for (const tool of agent.tools) {
+      const first = firstUses.get(tool.name) ?? { tool, agent };
+      firstUses.set(tool.name, first);
+      if (first.tool === tool || !(first.tool.idempotencyKey || tool.idempotencyKey)) continue;
+      refuse(
+        subjectOf("Tool", tool),
+        "idempotencyKey",
+        `is held by tool name, and agents "${first.agent.name}" and "${agent.name}" have different tools of this name. ` +
+          "Share one definition, or rename one.",
+      );
+    }
+  }
+}

@@ -1,0 +1,72 @@
+import { stat } from "node:fs/promises";
+import { extname, resolve } from "node:path";
+import { pathToFileURL } from "node:url";
+import { register as registerRequire } from "tsx/cjs/api";
+import { register as registerImport } from "tsx/esm/api";
+import { hasBrand } from "./brand.ts";
+import { checkSchemas, isApp } from "./define-app.ts";
+import { DefinitionError, isDefinitionError, messageOf } from "./definition-error.ts";
+import type { App } from "./types.ts";
+
+const EXTENSIONS = [".ts", ".mts", ".cts", ".js", ".mjs", ".cjs"];
+const HOW_TO_EXPORT = "End it with: export default defineApp({ agents: [...] })";
+
+let hooksRegistered = false;
+
+/** Every failure is a `DefinitionError` whose message stands alone, with no stack in it. */
+export async function loadApp(path: string): Promise<App> {
+  const file = resolve(path);
+  const found = await stat(file).catch(() => undefined);
+  if (!found) throw new DefinitionError(`There is no app file at ${file}`);
+  if (!found.isFile() || !EXTENSIONS.includes(extname(file))) {
+    throw new DefinitionError(`${path} is not an app file: name a TypeScript or JavaScript file, such as agents.ts.`);
+  }
+  try {
+    const app = appIn(await importFile(file));
+    checkSchemas(app);
+    return app;
+  } catch (error) {
+    throw new DefinitionError(`${path}: ${explain(error)}`, { cause: error });
+  }
+}
+
+function importFile(file: string): Promise<{ default?: unknown }> {
+  // The hooks stay, because a tool may import more TypeScript when it runs.
+  if (!hooksRegistered) {
+    registerImport();
+    registerRequire();
+    hooksRegistered = true;
+  }
+  return import(pathToFileURL(file).href);
+}
+
+function appIn(module: { default?: unknown }): App {
+  // In a CommonJS folder, the file's exports arrive wrapped in one more `default`.
+  const outer = Object(module.default);
+  const exported: unknown = outer.__esModule ? outer.default : module.default;
+  if (isApp(exported)) return exported;
+  if (exported === undefined) throw new DefinitionError(`it has no default export. ${HOW_TO_EXPORT}`);
+  const what = hasBrand("agent", exported) ? "an agent, not an app" : "not an app";
+  throw new DefinitionError(`its default export is ${what}. ${HOW_TO_EXPORT}`);
+}
+
+function explain(error: unknown): string {
+  const message = messageOf(error);
+  if (isDefinitionError(error)) return message;
+  if (/^Cannot find (?:package|module) 'doggedly'/.test(message)) {
+    return 'the package "doggedly" is not installed there. Run "npm install doggedly" in its project.';
+  }
+  const syntax = /^(.+:\d+:\d+): ERROR: (.*)$/m.exec(message);
+  if (syntax) return `syntax error at ${syntax[1]}: ${syntax[2]}`;
+  const place = placeOf(error);
+  return `it failed to load${place ? ` at ${place}` : ""}: ${message.split("\nRequire stack:")[0]}`;
+}
+
+/** The first file and line in the stack that are the user's own. */
+function placeOf(error: unknown): string | undefined {
+  const lines = error instanceof Error ? (error.stack ?? "").split("\n") : [];
+  return lines
+    .filter((line) => !/node_modules|node:/.test(line))
+    .map((line) => /(?:^|\(|at )((?:file:|\/|[A-Z]:\\).*?:\d+)(?::\d+)?\)?$/.exec(line)?.[1])
+    .find((place) => place !== undefined);
+}

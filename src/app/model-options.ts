@@ -1,0 +1,128 @@
+import type { JsonObject } from "../core/json.ts";
+import { messageOf } from "./definition-error.ts";
+import { SECRET_NAME_PATTERN } from "./names.ts";
+import {
+  aBoolean,
+  anAttemptCount,
+  anAttemptTimeout,
+  anObject,
+  aString,
+  checkOptions,
+  expecting,
+  frozenJson,
+  type OptionRules,
+  oneOf,
+  type Rule,
+  refuse,
+  someText,
+  wholeNumber,
+} from "./options.ts";
+import { isScriptedModel, MODEL_DEFAULTS } from "./scripted-model.ts";
+import type { Model, Protocol } from "./types.ts";
+
+export interface ModelOptions {
+  protocol: Protocol;
+  /** The provider's id for the model. */
+  name: string;
+  /** As in the vendor's SDK. Absent or empty means the vendor's own. */
+  baseUrl?: string | undefined;
+  /** The name of the secret that holds the key, not the key. Default for `chat`: "OPENAI_API_KEY". */
+  apiKeySecret?: string | undefined;
+  /** Default: true. */
+  stream?: boolean | undefined;
+  /** For each attempt. Default: 120 seconds. */
+  timeoutMs?: number | undefined;
+  /** For each round. Default: 5. */
+  maxAttempts?: number | undefined;
+  requestsPerMinute?: number | undefined;
+  /** Further fields of the request body, such as `temperature`. */
+  options?: Record<string, unknown> | undefined;
+  /** A `scriptedModel` that answers for as long as the key is not set. */
+  withoutKey?: Model | undefined;
+}
+
+interface ProtocolFacts {
+  apiKeySecret: string;
+  /** The request fields that the runtime writes, or whose absence it relies on. */
+  ownedFields: readonly string[];
+  /** The request field that carries an agent's `output` schema. */
+  outputField: string;
+}
+
+const PROTOCOLS: Record<Protocol, ProtocolFacts> = {
+  chat: {
+    apiKeySecret: "OPENAI_API_KEY",
+    ownedFields: [
+      "model",
+      "messages",
+      "tools",
+      "tool_choice",
+      "functions",
+      "function_call",
+      "stream",
+      "stream_options",
+      "n",
+    ],
+    outputField: "response_format",
+  },
+};
+
+const aBaseUrl: Rule = (value) => {
+  if (typeof value !== "string") return aString(value);
+  if (value.trim() === "") return undefined;
+  if (!/^\s*https?:\/\//i.test(value) || !URL.canParse(value))
+    return "must be a URL that starts with http:// or https://.";
+  const { username, password } = new URL(value);
+  return username || password ? 'must not hold a user or password: name the key in "apiKeySecret".' : undefined;
+};
+
+const aSecretName: Rule = (value) =>
+  typeof value === "string" && SECRET_NAME_PATTERN.test(value)
+    ? undefined
+    : 'must be the name of a secret, such as "OPENAI_API_KEY", and not the key itself.';
+
+const MODEL_RULES: OptionRules<ModelOptions> = {
+  required: ["protocol", "name"],
+  rules: {
+    protocol: oneOf(Object.keys(PROTOCOLS)),
+    name: someText,
+    baseUrl: aBaseUrl,
+    apiKeySecret: aSecretName,
+    stream: aBoolean,
+    timeoutMs: anAttemptTimeout,
+    maxAttempts: anAttemptCount,
+    requestsPerMinute: wholeNumber(1),
+    options: anObject,
+    withoutKey: expecting("made by scriptedModel", isScriptedModel),
+  },
+};
+
+export function modelOf(subject: string, given: ModelOptions | Model, hasOutput: boolean): Model {
+  if (isScriptedModel(given)) return given;
+  checkOptions(subject, given, MODEL_RULES, "model.");
+  const { apiKeySecret, ownedFields, outputField } = PROTOCOLS[given.protocol];
+  const { requestsPerMinute, withoutKey } = given;
+  const baseUrl = given.baseUrl?.trim();
+  return Object.freeze({
+    protocol: given.protocol,
+    name: given.name,
+    ...(baseUrl && { baseUrl }),
+    apiKeySecret: given.apiKeySecret ?? apiKeySecret,
+    stream: given.stream ?? MODEL_DEFAULTS.stream,
+    timeoutMs: given.timeoutMs ?? MODEL_DEFAULTS.timeoutMs,
+    maxAttempts: given.maxAttempts ?? MODEL_DEFAULTS.maxAttempts,
+    ...(requestsPerMinute && { requestsPerMinute }),
+    options: requestFields(subject, given.options ?? {}, hasOutput ? [...ownedFields, outputField] : ownedFields),
+    ...(withoutKey && { withoutKey }),
+  });
+}
+
+function requestFields(subject: string, options: Record<string, unknown>, owned: readonly string[]): JsonObject {
+  const taken = owned.find((field) => options[field] !== undefined);
+  if (taken) refuse(subject, `model.options.${taken}`, "cannot be set: the runtime owns that field of the request.");
+  try {
+    return frozenJson(options as JsonObject);
+  } catch (error) {
+    return refuse(subject, "model.options", `must be JSON: ${messageOf(error)}`);
+  }
+}

@@ -1,0 +1,104 @@
+import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/spec";
+import type { ValidateFunction } from "ajv";
+import { isJsonObject, type Json, type JsonObject } from "../core/json.ts";
+import { messageOf } from "./definition-error.ts";
+import { checkJsonSchema, compileJsonSchema } from "./json-schema.ts";
+import { expecting, frozenJson, type Rule, refuse } from "./options.ts";
+import { describeAjvErrors, describeIssues } from "./problems.ts";
+import type { Schema, Validation } from "./types.ts";
+
+/** A JSON Schema, or a Standard Schema such as Zod 4's. */
+export type SchemaSource = object;
+
+const MAX_DEPTH = 100;
+
+export const aSchema: Rule = expecting(
+  "a JSON Schema or a Zod 4 / Standard Schema",
+  (value) => isJsonObject(value) || isStandard(value),
+);
+
+/** Cheap: a JSON Schema's validator is compiled at its first use. */
+export function compileSchema(source: SchemaSource): Schema {
+  return Object.freeze(isStandard(source) ? fromStandard(source) : fromJsonSchema(source));
+}
+
+/** Runs `work`, and blames whatever it throws on the option that holds the schema. */
+export function blamingSchema<Result>(subject: string, option: string, work: () => Result): Result {
+  try {
+    return work();
+  } catch (error) {
+    return refuse(subject, option, `is not a usable schema: ${messageOf(error)}`);
+  }
+}
+
+function isStandard(value: unknown): value is StandardSchemaV1 {
+  return "~standard" in Object(value);
+}
+
+function fromJsonSchema(source: object): Schema {
+  // `{ id: z.string() }` would otherwise pass as a schema of unknown keywords, which accepts anything.
+  JSON.stringify(source, function (this: JsonObject, key: string, value: unknown): unknown {
+    if (isStandard(this[key])) throw new Error(`"${key}" is a Zod or Standard Schema inside a plain object`);
+    if (value instanceof RegExp) throw new Error(`"${key}" must be a string, not a RegExp`);
+    return value;
+  });
+  const json = frozenJson(source as JsonObject);
+  let compiled: ValidateFunction | undefined;
+  return {
+    json,
+    check(): void {
+      checkJsonSchema(json);
+      compiled ??= compileJsonSchema(json);
+    },
+    validate: onCopy(async (value) => {
+      compiled ??= compileJsonSchema(json);
+      if (compiled(value)) return { valid: true, value };
+      return { valid: false, problem: describeAjvErrors(compiled.errors ?? [], value) };
+    }),
+  };
+}
+
+function fromStandard(source: StandardSchemaV1): Schema {
+  const standard: StandardSchemaV1.Props & Partial<StandardJSONSchemaV1.Props> = source["~standard"];
+  if (!standard.jsonSchema) {
+    throw new Error(
+      `this ${standard.vendor} schema cannot give the JSON Schema that a model is shown. ` +
+        "Use a library with Standard JSON Schema, such as zod 4.2 or later (not zod/mini), or write a JSON Schema",
+    );
+  }
+  return {
+    json: frozenJson(standard.jsonSchema.input({ target: "draft-2020-12" }) as JsonObject),
+    validate: onCopy(async (value) => {
+      try {
+        const result = await standard.validate(value);
+        if (result.issues) return { valid: false, problem: describeIssues(result.issues, value) };
+        return { valid: true, value: result.value };
+      } catch {
+        // A transform such as `new URL(text)` throws on bad input, with the input in its message.
+        return { valid: false, problem: "the value was rejected by one of the schema's transforms or refinements" };
+      }
+    }),
+  };
+}
+
+function onCopy(validate: Schema["validate"]): Schema["validate"] {
+  return async (value: Json): Promise<Validation> => {
+    if (isDeeperThan(value, MAX_DEPTH)) {
+      return { valid: false, problem: `the value must not be nested more than ${MAX_DEPTH} levels deep` };
+    }
+    return validate(copyOf(value));
+  };
+}
+
+function isDeeperThan(value: Json, levels: number): boolean {
+  if (typeof value !== "object" || value === null) return false;
+  return levels === 0 || Object.values(value).some((inner) => isDeeperThan(inner, levels - 1));
+}
+
+/** Drops `__proto__`, which `Object.assign` in a tool would turn into fields that nobody validated. */
+function copyOf(value: Json): Json {
+  if (Array.isArray(value)) return value.map(copyOf);
+  if (!isJsonObject(value)) return value;
+  const fields = Object.entries(value).filter(([key]) => key !== "__proto__");
+  return Object.fromEntries(fields.map(([key, inner]) => [key, copyOf(inner)]));
+}

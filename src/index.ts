@@ -1,0 +1,21 @@
+export { type AgentOptions, defineAgent } from "./app/define-agent.ts";
+export { type AppOptions, defineApp } from "./app/define-app.ts";
+export { defineTool, type ToolOptions } from "./app/define-tool.ts";
+export { DefinitionError } from "./app/definition-error.ts";
+export type { ModelOptions } from "./app/model-options.ts";
+export { scriptedModel } from "./app/scripted-model.ts";
+export { ToolError, type ToolErrorOptions } from "./app/tool-error.ts";
+export type {
+  Agent,
+  App,
+  AppEvent,
+  Effect,
+  EventContext,
+  Reconciliation,
+  Script,
+  ScriptedReply,
+  ScriptView,
+  Tool,
+  ToolContext,
+} from "./app/types.ts";
+export type { Json, JsonObject } from "./core/json.ts";
