@@ -7,12 +7,11 @@ export function explain(error: unknown): string {
   return advice ? `${error.message}\n${advice}` : error.message;
 }
 
-function adviceFor(error: NodeJS.ErrnoException): string | undefined {
+function adviceFor(error: Error): string | undefined {
   if (error instanceof ConnectionError) return "Check DOGGEDLY_URL, or start a server with: doggedly dev APP";
   if (error instanceof ApiError) {
     if (error.problem.status === 401) return "Set DOGGEDLY_API_KEY to a key of this server.";
     if (error.problem.code === "unexpected_response") return "Check DOGGEDLY_URL.";
   }
-  if (error.code === "EADDRINUSE") return "Stop what listens there, or choose another port with --port.";
   return undefined;
 }
