@@ -1,0 +1,46 @@
+import { randomUUID } from "node:crypto";
+import { defineTool, ToolError } from "doggedly";
+import { fileLedger } from "./ledger.ts";
+import { dollars, findOrder } from "./shop.ts";
+import { orderId } from "./tools.ts";
+
+const ledger = fileLedger(process.env.SHOP_LEDGER_DIR || ".doggedly/shop-refunds");
+
+export const refundOrder = defineTool({
+  name: "refund_order",
+  description:
+    "Pays back all or part of a delivered order. An order can be refunded once, and it cannot be undone. " +
+    "Call only when the customer asks for their money back, after get_order_status has given you the total.",
+  parameters: {
+    type: "object",
+    properties: {
+      orderId,
+      cents: { type: "integer", minimum: 1, description: "The amount in US cents, at most the order's total" },
+    },
+    required: ["orderId", "cents"],
+    additionalProperties: false,
+  },
+  // A write is never run again on a guess.
+  effect: "write",
+  scopes: ["refunds"],
+  // A worker of its own, so that on AWS no other tool shares its permissions.
+  worker: "payments",
+  check: ({ orderId, cents }) => {
+    const { status, totalCents } = findOrder(orderId);
+    if (status !== "delivered") throw new ToolError("not_delivered", `Order ${orderId} has not been delivered yet.`);
+    if (cents > totalCents) throw new ToolError("over_total", `Order ${orderId} cost only ${dollars(totalCents)}.`);
+  },
+  // Asking twice, even in another conversation, gets the first refund back.
+  idempotencyKey: ({ orderId }) => orderId,
+  approval: ({ cents }) => cents > 5_000,
+  execute: async ({ orderId, cents }) => {
+    const refund = await ledger.add({ refundId: randomUUID(), orderId, cents });
+    if (refund.cents === cents) return refund;
+    throw new ToolError("already_refunded", `Order ${orderId} already has a refund of ${dollars(refund.cents)}.`);
+  },
+  // After a crash in mid-call, the ledger says whether the money moved.
+  reconcile: async ({ orderId, cents }) => {
+    const refund = await ledger.find(orderId);
+    return refund?.cents === cents ? { happened: true, result: refund } : { happened: false };
+  },
+});
