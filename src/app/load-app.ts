@@ -1,6 +1,7 @@
 import { stat } from "node:fs/promises";
 import { extname, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
+import { build } from "esbuild";
 import { register as registerRequire } from "tsx/cjs/api";
 import { register as registerImport } from "tsx/esm/api";
 import { hasBrand } from "./brand.ts";
@@ -26,7 +27,25 @@ export async function loadApp(path: string): Promise<App> {
     checkSchemas(app);
     return app;
   } catch (error) {
-    throw new DefinitionError(`${path}: ${explain(error)}`, { cause: error });
+    const located = error instanceof SyntaxError ? await syntaxErrorIn(file) : undefined;
+    throw new DefinitionError(`${path}: ${explain(located ?? error)}`, { cause: error });
+  }
+}
+
+/** Node does not say where a syntax error in an ES module is, but esbuild does. */
+async function syntaxErrorIn(file: string): Promise<unknown> {
+  try {
+    await build({
+      entryPoints: [file],
+      bundle: true,
+      packages: "external",
+      format: "esm",
+      write: false,
+      logLevel: "silent",
+    });
+    return undefined;
+  } catch (error) {
+    return error;
   }
 }
 

@@ -125,7 +125,7 @@ const SQL_STARTS = [
   String.raw`[Ss]elect\s[^;\n]{1,300}?\sfrom\s${TABLE}(?: \w{1,16})?${COMPARISON}`,
   String.raw`[Ii]nsert into ${TABLE}\s?(?:\(|values\b)`,
   String.raw`[Uu]pdate ${TABLE} set ${TABLE}\s?=`,
-  String.raw`[Dd]elete from ${TABLE}${COMPARISON}`,
+  `[Dd]elete from ${TABLE}${COMPARISON}`,
 ];
 const SQL_NEXT_LINE = String.raw`\n(?:[ \t]|(?:FROM|WHERE|AND|OR|SET|VALUES|JOIN|LEFT|INNER|ORDER|GROUP|LIMIT)\b)`;
 const SQL = new RegExp(String.raw`\b(?:${SQL_STARTS.join("|")})[^\n]*(?:${SQL_NEXT_LINE}[^\n]*)*`, "g");
