@@ -1,6 +1,7 @@
 import { mkdir } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import { Level } from "level";
+import type { OnClose } from "./teardown.ts";
 
 export async function makeDataFolder(dataDir: string): Promise<void> {
   try {
@@ -10,14 +11,11 @@ export async function makeDataFolder(dataDir: string): Promise<void> {
   }
 }
 
-export interface FolderLock {
-  /** The last holder was killed before it could release the lock. */
-  abandoned: boolean;
-  release(): Promise<void>;
-}
-
-/** LevelDB's lock is the operating system's, so unlike a pid file it never outlives its process. */
-export async function lockDataFolder(dataDir: string): Promise<FolderLock> {
+/**
+ * Holds the folder until the close. `recover` runs first if the last holder was killed. LevelDB's lock is the operating
+ * system's, so unlike a pid file it never outlives its process.
+ */
+export async function lockDataFolder(dataDir: string, recover: () => Promise<void>, onClose: OnClose): Promise<void> {
   await makeDataFolder(dataDir);
   const lock = new Level(join(dataDir, "lock"));
   try {
@@ -30,13 +28,8 @@ export async function lockDataFolder(dataDir: string): Promise<FolderLock> {
         : `cannot be opened: ${cause?.message}`;
     throw new Error(`The data folder ${resolve(dataDir)} ${problem}`, { cause: error });
   }
-  const abandoned = await lock.has("held");
+  onClose(() => lock.close());
+  if (await lock.has("held")) await recover();
   await lock.put("held", "yes");
-  return {
-    abandoned,
-    async release(): Promise<void> {
-      await lock.del("held");
-      await lock.close();
-    },
-  };
+  onClose(() => lock.del("held"));
 }

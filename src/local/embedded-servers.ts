@@ -53,8 +53,6 @@ export async function startDynamodb(dataDir: string | undefined, onClose: OnClos
 
 async function openTableFolder(dataDir: string, onClose: OnClose): Promise<string> {
   const path = join(dataDir, "dynamodb");
-  const lock = await lockDataFolder(dataDir);
-  onClose(lock.release);
-  if (lock.abandoned) await repairDynalite(path);
+  await lockDataFolder(dataDir, () => repairDynalite(path), onClose);
   return path;
 }
