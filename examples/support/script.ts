@@ -17,7 +17,7 @@ const WHEREABOUTS: Record<Order["status"], string> = {
 /** Stands in for a model: it picks tools by keyword, and answers from what they return. */
 export function script({ input, results }: ScriptView): ScriptedReply {
   const failed = results.find((result) => result.isError);
-  if (failed) return `Sorry, that did not work. ${JSON.parse(failed.text).error.message}`;
+  if (failed) return `Sorry, that did not work. ${jsonIn<{ error: { message: string } }>(failed.text).error.message}`;
 
   const orderId = input.match(/\bSP-\d+/i)?.[0].toUpperCase();
   if (orderId) return /refund|money back/i.test(input) ? refund(orderId, input, results) : locate(orderId, results);
@@ -66,8 +66,12 @@ function call(tool: string, args: Record<string, string | number>): ScriptedRepl
   return { calls: [{ tool, arguments: args }] };
 }
 
-/** A result that is a repeat, or was edited by its approver, has a note around its JSON. */
 function resultOf<Result>(tool: string, results: Results): Result | undefined {
   const text = results.find((result) => result.tool === tool)?.text;
-  return text === undefined ? undefined : JSON.parse(text);
+  return text === undefined ? undefined : jsonIn(text);
+}
+
+/** The result of a repeat, or of a call that its approver edited, comes after a line that says so. */
+function jsonIn<Value>(text: string): Value {
+  return JSON.parse(text.slice(text.lastIndexOf("\n") + 1));
 }
