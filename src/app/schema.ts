@@ -1,6 +1,6 @@
 import type { StandardJSONSchemaV1, StandardSchemaV1 } from "@standard-schema/spec";
 import type { ValidateFunction } from "ajv";
-import { isJsonObject, type Json, type JsonObject } from "../core/json.ts";
+import { isDeeperThan, isJsonObject, type Json, type JsonObject, MAX_DEPTH } from "../core/json.ts";
 import { messageOf } from "./definition-error.ts";
 import { checkJsonSchema, compileJsonSchema } from "./json-schema.ts";
 import { expecting, frozenJson, type Rule, refuse } from "./options.ts";
@@ -9,8 +9,6 @@ import type { Schema, Validation } from "./types.ts";
 
 /** A JSON Schema, or a Standard Schema such as Zod 4's. */
 export type SchemaSource = object;
-
-const MAX_DEPTH = 100;
 
 export const aSchema: Rule = expecting(
   "a JSON Schema or a Zod 4 / Standard Schema",
@@ -88,11 +86,6 @@ function onCopy(validate: Schema["validate"]): Schema["validate"] {
     }
     return validate(copyOf(value));
   };
-}
-
-function isDeeperThan(value: Json, levels: number): boolean {
-  if (typeof value !== "object" || value === null) return false;
-  return levels === 0 || Object.values(value).some((inner) => isDeeperThan(inner, levels - 1));
 }
 
 /** Drops `__proto__`, which `Object.assign` in a tool would turn into fields that nobody validated. */

@@ -69,3 +69,60 @@ export interface Problem {
   detail: string;
   runId?: string;
 }
+
+export interface AuditEntry {
+  at: string;
+  type:
+    | "run.created"
+    | "run.stopping"
+    | "run.ended"
+    | "call.requested"
+    | "call.blocked"
+    | "call.awaiting_approval"
+    | "call.approved"
+    | "call.denied"
+    | "call.started"
+    | "call.attempt_failed"
+    | "call.reconciled"
+    | "call.unknown"
+    | "call.resolved"
+    | "call.succeeded"
+    | "call.failed";
+  callId?: string;
+  tool?: string;
+  /** The API key that asked or decided, and the person that it named. */
+  keyId?: string;
+  actor?: string;
+  user?: string;
+  scopes?: string[];
+  arguments?: Json;
+  attempt?: number;
+  outcome?: string;
+  /** The attempt may have had its effect. */
+  inDoubt?: boolean;
+  blockedBy?: { runId: string; callId: string };
+  result?: Json;
+  repeat?: true;
+  error?: Failure;
+}
+
+export interface AgentSummary {
+  name: string;
+  model: { protocol: string; name: string } | null;
+  tools: {
+    name: string;
+    description: string;
+    parameters: Json;
+    effect: "read" | "idempotent" | "write";
+    scopes: string[];
+    approval: "always" | "sometimes" | "never";
+  }[];
+}
+
+export interface ApiKey {
+  id: string;
+  name: string;
+  tenant: string;
+  scopes: string[];
+  createdAt: string;
+}

@@ -1,0 +1,33 @@
+import { type CallRef, isRunId, type RunRef } from "./ids.ts";
+import { isJsonObject } from "./json.ts";
+
+/**
+ * A message holds ids only, and means "look at this".
+ *
+ * Records name the `id` of the hint that last changed them. Only that hint, delivered again, repeats the follow-up;
+ * any other that finds the work done is dropped. Otherwise duplicates would multiply with every fan-out.
+ */
+export type Hint = RunRef & { id: string } & (
+    | { kind: "run" /** Asks for every follow-up to be sent again. */; repair?: true }
+    | ({ kind: "call" } & CallRef)
+    | { kind: "notify" /** Absent once the run has ended. */; round?: number }
+  );
+
+export type HintOf<Kind extends Hint["kind"]> = Extract<Hint, { kind: Kind }>;
+
+export function parseHint(body: string): Hint {
+  const hint: unknown = JSON.parse(body);
+  if (!isHint(hint)) throw new Error("This message is not one of doggedly's.");
+  return hint;
+}
+
+function isHint(value: unknown): value is Hint {
+  if (!isJsonObject(value)) return false;
+  const { kind, id, tenant, runId, round, position } = value;
+  if (typeof id !== "string" || typeof tenant !== "string" || typeof runId !== "string" || !isRunId(runId)) {
+    return false;
+  }
+  if (kind === "call") return Number.isInteger(round) && Number.isInteger(position);
+  if (kind === "notify") return round === undefined || Number.isInteger(round);
+  return kind === "run";
+}

@@ -1,0 +1,55 @@
+import type { AppEvent } from "../app/types.ts";
+import { callEntries } from "./audit.ts";
+import { callIdOf } from "./ids.ts";
+import type { CallRecord, RunHead, RunStart } from "./records.ts";
+import { type Round, requestAt } from "./round.ts";
+import { runView, type WholeRun } from "./run-view.ts";
+import { isoTime } from "./time.ts";
+
+// What `onEvent` is told.
+
+type Subject = Pick<RunHead, "tenant" | "runId" | "agent"> & Pick<RunStart, "user">;
+
+/** Indexes into the trail. */
+export function untoldSteps({ trail, told = 0 }: CallRecord): number[] {
+  return trail.flatMap(({ type }, index) =>
+    index >= told && (type === "awaiting_approval" || type === "unknown") ? [index] : [],
+  );
+}
+
+export function callNotices({ tenant, runId, agent, user }: Subject, round: Round, position: number): AppEvent[] {
+  const call = round.calls[position];
+  if (!call) return [];
+  const callId = callIdOf({ runId, round: round.turn.round, position });
+  const entries = callEntries(runId, round, position);
+  return untoldSteps(call).map((index) => ({
+    id: `${callId}_${index}`,
+    type: call.trail[index]?.type === "unknown" ? "call.unknown" : "call.awaiting_approval",
+    at: isoTime(call.trail[index]?.at ?? 0),
+    tenant,
+    agent,
+    runId,
+    user,
+    callId,
+    tool: requestAt(round, position).name,
+    arguments: entries.slice(0, index + 2).findLast((entry) => entry.arguments !== undefined)?.arguments ?? null,
+  }));
+}
+
+export function endNotice(run: WholeRun): AppEvent | undefined {
+  const { id: runId, agent, status, output, error, endedAt: at } = runView(run);
+  if (at === null || (status !== "succeeded" && status !== "failed" && status !== "cancelled")) return undefined;
+  const { tenant } = run.head;
+  return {
+    id: `${runId}_ended`,
+    type: "run.ended",
+    at,
+    tenant,
+    agent,
+    runId,
+    user: run.start?.user,
+    status,
+    output,
+    error,
+  };
+}

@@ -1,0 +1,75 @@
+import type { Call, Run, Turn as TurnView } from "../client/views.ts";
+import { argumentsOf } from "./arguments.ts";
+import { callIdOf } from "./ids.ts";
+import type { Json } from "./json.ts";
+import type { CallRecord, RunHead, RunStart, Turn } from "./records.ts";
+import { resultValue } from "./result.ts";
+import { type Round, requestAt } from "./round.ts";
+import { statusOf } from "./run.ts";
+import { isoTime } from "./time.ts";
+
+export interface WholeRun {
+  head: RunHead;
+  /** Absent only if the run's records were lost. */
+  start: RunStart | undefined;
+  rounds: readonly Round[];
+}
+
+export function runView({ head, start, rounds }: WholeRun): Run {
+  const last = rounds.at(-1);
+  const turns = rounds.filter(({ turn }) => turn.model !== undefined).map(({ turn }) => turnView(turn));
+  const endedAt = last?.turn.end ? last.turn.at : head.endedAt;
+  return {
+    id: head.runId,
+    agent: head.agent,
+    threadId: start?.threadId ?? null,
+    user: start?.user ?? null,
+    status: statusOf({ head, last }),
+    input: start?.input ?? null,
+    output: outputOf(last?.turn),
+    error: last?.turn.end?.error ?? head.error ?? null,
+    rounds: turns.length,
+    usage: {
+      inputTokens: turns.reduce((sum, turn) => sum + turn.usage.inputTokens, 0),
+      outputTokens: turns.reduce((sum, turn) => sum + turn.usage.outputTokens, 0),
+    },
+    turns,
+    calls: rounds.flatMap((round) => round.calls.map((call, position) => callView(head.runId, round, position, call))),
+    createdAt: isoTime(head.createdAt),
+    endedAt: endedAt === undefined ? null : isoTime(endedAt),
+  };
+}
+
+function outputOf(last: Turn | undefined): Json {
+  if (last?.end?.status !== "succeeded") return null;
+  return last.end.output === undefined ? (last.reply?.text ?? null) : last.end.output;
+}
+
+export function turnView(turn: Turn): TurnView {
+  return {
+    round: turn.round,
+    at: isoTime(turn.at),
+    model: turn.model ?? null,
+    text: turn.reply?.text ?? "",
+    durationMs: turn.durationMs ?? 0,
+    usage: turn.usage ?? { inputTokens: 0, outputTokens: 0 },
+  };
+}
+
+export function callView(runId: string, round: Round, position: number, call: CallRecord): Call {
+  const request = requestAt(round, position);
+  return {
+    id: callIdOf({ runId, round: round.turn.round, position }),
+    round: round.turn.round,
+    tool: request.name,
+    arguments: argumentsOf(request, call.arguments),
+    // `unknown` always means that a person is needed, which is not so while `reconcile` is still being asked.
+    status: call.state === "reconciling" ? "running" : call.state,
+    attempts: call.attempts,
+    result: call.result ? resultValue(call.result) : null,
+    error: call.error ?? null,
+    repeat: call.repeat,
+    blockedBy: call.blockedBy && { runId: call.blockedBy.runId, callId: callIdOf(call.blockedBy) },
+    approvalExpiresAt: call.state === "awaiting_approval" && call.dueAt ? isoTime(call.dueAt) : undefined,
+  };
+}

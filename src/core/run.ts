@@ -1,0 +1,91 @@
+import type { Limits } from "../app/types.ts";
+import type { RunStatus } from "../client/views.ts";
+import type { Lease, RunEnd, RunHead, Turn } from "./records.ts";
+import { deadlineOf, dueCalls, isComplete, isWaiting, type Round } from "./round.ts";
+import { backoffMs, clamp, HOUR_MS, MINUTE_MS } from "./time.ts";
+
+/** All that it takes to tell what a run needs next, however long its conversation is. */
+export interface RunState {
+  head: RunHead;
+  last: Round | undefined;
+}
+
+export type Need =
+  | { kind: "nothing" }
+  | { kind: "finish"; end: RunEnd; at: number }
+  | { kind: "stop"; end: RunEnd }
+  | { kind: "calls"; round: Round }
+  | { kind: "patience"; lease: Lease; until: number }
+  | { kind: "reply" };
+
+export const WAKE_INTERVAL_MS = MINUTE_MS;
+
+export function failure(code: string, message: string): RunEnd {
+  return { status: "failed", error: { code, message } };
+}
+
+export function hasEnded(status: RunStatus): boolean {
+  return status === "succeeded" || status === "failed" || status === "cancelled";
+}
+
+export function nextRound({ last }: RunState): number {
+  return (last?.turn.round ?? 0) + 1;
+}
+
+export function runDeadline({ head, last }: RunState, now: number): number {
+  return last ? deadlineOf(last, now) : head.deadlineAt;
+}
+
+/** A turn releases the lease that it was written under, with no write to the head. */
+export function currentLease(state: RunState): Lease | undefined {
+  const { lease } = state.head;
+  return lease && lease.round >= nextRound(state) ? lease : undefined;
+}
+
+export function needOf(state: RunState, now: number): Need {
+  const { head, last } = state;
+  if (hasEnded(head.status)) return { kind: "nothing" };
+  if (last?.turn.end) return { kind: "finish", end: last.turn.end, at: last.turn.at };
+  if (head.stop) return { kind: "stop", end: head.stop.end };
+  const deadline = runDeadline(state, now);
+  if (now >= deadline) return { kind: "stop", end: failure("timeout", "The run used up its time (limits.timeoutMs).") };
+  if (last && !isComplete(last)) return { kind: "calls", round: last };
+  const lease = currentLease(state);
+  if (lease && now < lease.until) return { kind: "patience", lease, until: Math.min(lease.until, deadline) };
+  return { kind: "reply" };
+}
+
+/** Why the model may not be asked again, if so. */
+export function limitReached(last: Turn | undefined, limits: Limits): RunEnd | undefined {
+  if (!last) return undefined;
+  const outOfRounds = last.round >= limits.maxRounds;
+  if (!outOfRounds && last.totalTokens < (limits.maxTokens ?? Number.POSITIVE_INFINITY)) return undefined;
+  if (last.correction) return failure("invalid_output", `The model gave no valid answer. ${last.correction}`);
+  return outOfRounds
+    ? failure("max_rounds", `The model had not finished after ${last.round} rounds (limits.maxRounds).`)
+    : failure("max_tokens", `The run used ${last.totalTokens} tokens of ${limits.maxTokens} (limits.maxTokens).`);
+}
+
+export function statusOf({ head, last }: RunState): RunStatus {
+  if (hasEnded(head.status)) return head.status;
+  if (!last) return head.status;
+  return last.turn.end?.status ?? (isWaiting(last) ? "waiting" : "running");
+}
+
+/** Moved only when it is near, so that the overdue index is not written every round. */
+export function wakeWhileRunning(state: RunState, now: number): number {
+  const { wakeAt = 0 } = state.head;
+  const isFine = wakeAt > now + WAKE_INTERVAL_MS / 2 && wakeAt <= now + WAKE_INTERVAL_MS;
+  return Math.min(isFine ? wakeAt : now + WAKE_INTERVAL_MS, Math.max(now, runDeadline(state, now)));
+}
+
+/** The wake time of a run that was not seen to move: later each time, but never past something that falls due. */
+export function wakeAfterSweep(state: RunState, jitter: string, now: number): number {
+  const { head, last } = state;
+  const capMs = head.status === "waiting" || hasEnded(head.status) ? HOUR_MS : 5 * MINUTE_MS;
+  const timers = last ? dueCalls(last).map((due) => due.at) : [];
+  if (statusOf(state) !== "waiting") timers.push(runDeadline(state, now));
+  const backedOff =
+    now + clamp(backoffMs(head.sweeps + 1, WAKE_INTERVAL_MS, capMs, jitter), WAKE_INTERVAL_MS / 2, capMs);
+  return Math.min(backedOff, ...timers.filter((at) => at > now));
+}

@@ -1,0 +1,18 @@
+export const SECOND_MS = 1_000;
+export const MINUTE_MS = 60 * SECOND_MS;
+export const HOUR_MS = 60 * MINUTE_MS;
+export const DAY_MS = 24 * HOUR_MS;
+
+export function clamp(value: number, least: number, most: number): number {
+  return Math.min(most, Math.max(least, value));
+}
+
+/** Doubles with each failure. A random token picks a point in the upper half, so that retries spread out. */
+export function backoffMs(failures: number, baseMs: number, capMs: number, token: string): number {
+  const ceilingMs = Math.min(capMs, baseMs * 2 ** Math.max(0, failures - 1));
+  return Math.round(ceilingMs * (0.5 + Number.parseInt(token.slice(-4), 16) / 0x20000));
+}
+
+export function isoTime(ms: number): string {
+  return new Date(ms).toISOString();
+}

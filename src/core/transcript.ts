@@ -1,0 +1,25 @@
+import type { HistoryEntry, ShownResult } from "../models/model.ts";
+import type { CallRecord, RunStart } from "./records.ts";
+import { showError, showResult } from "./result.ts";
+import type { Round } from "./round.ts";
+
+/** Rounds as the model sees them, after the run's input if `start` is given. Every call must be settled. */
+export function transcriptOf(rounds: readonly Round[], start?: RunStart): HistoryEntry[] {
+  const entries: HistoryEntry[] = start?.input ? [{ role: "user", text: start.input }] : [];
+  for (const { turn, calls } of rounds) {
+    if (turn.reply) entries.push({ role: "assistant", reply: turn.reply, results: calls.map(shownResult) });
+    if (turn.correction) entries.push({ role: "user", text: turn.correction });
+  }
+  return entries;
+}
+
+export function shownResult(call: CallRecord): ShownResult {
+  const notes: string[] = [];
+  if (call.edited !== undefined) notes.push(`A person changed the arguments to ${JSON.stringify(call.edited)}.`);
+  if (call.repeat) notes.push("This is a repeat: it had already been done, and was not done again. The first result:");
+  if (call.error) {
+    return { text: showError({ ...call.error, message: [call.error.message, ...notes].join(" ") }), isError: true };
+  }
+  if (!call.result) throw new Error(`A call that is ${call.state} has no result to show.`);
+  return { text: [...notes, showResult(call.result)].join("\n"), isError: false };
+}

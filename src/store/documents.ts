@@ -1,0 +1,142 @@
+import { QUIET_MS } from "../core/expiry.ts";
+import { FORMAT_VERSION } from "../core/records.ts";
+import { type Item, type ItemKey, type Range, type Table, TTL_ATTRIBUTE } from "./table.ts";
+
+// Records of any size as JSON in items, changed only by compare-and-swap.
+
+export interface Storage {
+  table: Table;
+  newToken(): string;
+}
+
+export interface Stored<Value> {
+  value: Value;
+  rev: string;
+}
+
+export interface Found<Value> extends Stored<Value> {
+  key: ItemKey;
+  deleteAt: number | undefined;
+}
+
+export interface Placement {
+  key: ItemKey;
+  /** When TTL may delete it. */
+  deleteAt?: number;
+  indexKeys?: Record<string, string | undefined>;
+}
+
+export type Swap<Value> = { won: true; stored: Stored<Value> } | { won: false; stored: Stored<Value> | undefined };
+
+/** A UTF-16 unit takes at most three bytes of an item's 400 KB. */
+const CHUNK_UNITS = 120_000;
+const MAX_PUT_TRIES = 4;
+const MAX_SWAPS = 50;
+
+export async function readDocument<Value>({ table }: Storage, key: ItemKey): Promise<Stored<Value> | undefined> {
+  const item = await table.get(key);
+  return item && decode<Value>(table, item);
+}
+
+export async function readDocuments<Value>({ table }: Storage, range: Range): Promise<Found<Value>[]> {
+  return Promise.all((await table.query(range)).map((item) => decode<Value>(table, item)));
+}
+
+/** Writes `value` if the record still has `expectedRev`, or is still absent. On a loss, returns what is there. */
+export async function swapDocument<Value>(
+  storage: Storage,
+  { key, deleteAt, indexKeys }: Placement,
+  value: Value,
+  expectedRev: string | undefined,
+): Promise<Swap<Value>> {
+  const { table } = storage;
+  const rev = storage.newToken();
+  const chunks = split(JSON.stringify(value));
+  if (chunks.length > 1) {
+    // Keyed by this write, so a writer that goes on to lose cannot damage the winner's. They outlast their record.
+    const ttl = secondsOf(deleteAt && deleteAt + QUIET_MS);
+    const items = chunks.map((data, index) => ({ ...chunkKey(key, rev, index), rev, v: FORMAT_VERSION, data, ...ttl }));
+    await Promise.all(items.map((item) => putPatiently(table, item, undefined)));
+  }
+  const body = chunks.length > 1 ? { chunks: chunks.length } : { data: chunks[0] };
+  const item = { ...key, rev, v: FORMAT_VERSION, ...body, ...secondsOf(deleteAt), ...indexKeys };
+  if (await putPatiently(table, item, expectedRev)) return { won: true, stored: { value, rev } };
+  // A retry of a write whose reply was lost fails its own condition.
+  const stored = await patiently(() => readDocument<Value>(storage, key));
+  return stored?.rev === rev ? { won: true, stored } : { won: false, stored };
+}
+
+/** Applies `change` until it lands, or until it returns `undefined`. Returns the record as it then stands. */
+export async function updateDocument<Value>(
+  storage: Storage,
+  from: Stored<Value>,
+  place: (value: Value) => Placement,
+  change: (value: Value) => Value | undefined,
+): Promise<Stored<Value>> {
+  let current = from;
+  for (const _ of contention()) {
+    const next = change(current.value);
+    if (!next) break;
+    const { won, stored } = await swapDocument(storage, place(next), next, current.rev);
+    if (!stored) throw new Error("A record was deleted while it was being changed.");
+    current = stored;
+    if (won) break;
+  }
+  return current;
+}
+
+/** Bounds a compare-and-swap loop. Giving up throws, which returns the message to its queue. */
+export function* contention(): Generator<number> {
+  for (let swaps = 0; swaps < MAX_SWAPS; swaps++) yield swaps;
+  throw new Error(`A record changed under ${MAX_SWAPS} writes in a row.`);
+}
+
+function putPatiently(table: Table, item: Item, expectedRev: string | undefined): Promise<boolean> {
+  return patiently(() => table.put(item, expectedRev));
+}
+
+/** Giving up on a claim or a result that may have landed would leave a write in doubt for no reason. */
+async function patiently<Result>(request: () => Promise<Result>): Promise<Result> {
+  for (let tries = 1; ; tries++) {
+    try {
+      return await request();
+    } catch (error) {
+      if (tries >= MAX_PUT_TRIES) throw error;
+    }
+  }
+}
+
+async function decode<Value>(table: Table, item: Item): Promise<Found<Value>> {
+  if (item.v !== FORMAT_VERSION) {
+    throw new Error(
+      `A record has format version ${item.v}, and this release reads ${FORMAT_VERSION}. Upgrade doggedly.`,
+    );
+  }
+  const key = { pk: item.pk, sk: item.sk };
+  const chunks = await Promise.all(
+    Array.from({ length: Number(item.chunks ?? 0) }, (_, index) => table.get(chunkKey(key, item.rev, index))),
+  );
+  if (chunks.includes(undefined)) throw new Error("A chunk of a large record is missing.");
+  const text = item.data ?? chunks.map((chunk) => chunk?.data).join("");
+  const ttl = item[TTL_ATTRIBUTE];
+  return { key, rev: item.rev, value: JSON.parse(String(text)), deleteAt: ttl ? Number(ttl) * 1000 : undefined };
+}
+
+function split(text: string): string[] {
+  const chunks: string[] = [];
+  for (let from = 0; from < text.length; ) {
+    // Half a surrogate pair has no UTF-8 form.
+    const to = from + CHUNK_UNITS + ((text.codePointAt(from + CHUNK_UNITS - 1) ?? 0) > 0xffff ? 1 : 0);
+    chunks.push(text.slice(from, to));
+    from = to;
+  }
+  return chunks;
+}
+
+function chunkKey({ pk }: ItemKey, rev: string, index: number): ItemKey {
+  return { pk, sk: `chunk#${rev}#${index}` };
+}
+
+function secondsOf(deleteAt: number | undefined): Record<string, number | undefined> {
+  return { [TTL_ATTRIBUTE]: deleteAt && Math.ceil(deleteAt / 1000) };
+}

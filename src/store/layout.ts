@@ -1,0 +1,101 @@
+import type { RunStatus } from "../client/views.ts";
+import { QUIET_MS } from "../core/expiry.ts";
+import { addressOf, digest, type RunRef } from "../core/ids.ts";
+import type { RunHead } from "../core/records.ts";
+import type { Placement } from "./documents.ts";
+import { INDEXES, type ItemKey, type Range } from "./table.ts";
+
+// Where each record lives. This is stored format, as are the shard counts. Tenants' names hold no "#".
+
+export const DUE_SHARDS = 8;
+export const LIST_SHARDS = 4;
+
+/** The partition prefix of API keys, which only the api function may read. */
+export const API_KEY_PREFIX = "apikey#";
+
+/** Sorts after every character that a key holds. */
+export const LAST = "~";
+
+export type Listing = Exclude<RunStatus, "queued" | "running"> | "active";
+
+function padded(number: number, digits: number): string {
+  return String(number).padStart(digits, "0");
+}
+
+export function sortableTime(ms: number): string {
+  return padded(Math.floor(ms), 14);
+}
+
+function threadPartition(tenant: string, thread: string): string {
+  return `thread#${tenant}#${thread}`;
+}
+
+export function headsOf(tenant: string, thread: string): Range {
+  return { partition: threadPartition(tenant, thread), from: "head#", to: `head#${LAST}` };
+}
+
+export function headKey({ tenant, runId }: RunRef): ItemKey {
+  const { thread, number } = addressOf(runId);
+  return { pk: threadPartition(tenant, thread), sk: `head#${padded(number, 8)}` };
+}
+
+/** Round 0 is the start record. A turn sorts just before its calls. */
+export function stepKey({ tenant, runId }: RunRef, round: number, position?: number): ItemKey {
+  const { thread, number, nonce } = addressOf(runId);
+  const call = position === undefined ? "" : `#${padded(position, 3)}`;
+  return { pk: threadPartition(tenant, thread), sk: `s#${number}${nonce}#${padded(round, 5)}${call}` };
+}
+
+export function parseStepKey({ sk }: ItemKey): { round: number; position: number | undefined } {
+  const [, , round, position] = sk.split("#");
+  return { round: Number(round), position: position === undefined ? undefined : Number(position) };
+}
+
+export function stepsFrom(run: RunRef, first: ItemKey, lastRound = 99_999): Range {
+  return { partition: first.pk, from: first.sk, to: stepKey(run, lastRound).sk + LAST };
+}
+
+export function duePartition(shard: number): string {
+  return `due#${shard}`;
+}
+
+/** `queued` and `running` share one, which saves an index write a run. */
+export function listingOf(status: RunStatus): Listing {
+  return status === "queued" || status === "running" ? "active" : status;
+}
+
+export function listPartition(tenant: string, listing: Listing, shard: number): string {
+  return `runs#${tenant}#${listing}#${shard}`;
+}
+
+export function parseListSort(sort: string): { runId: string; agent: string } {
+  const [, runId = "", agent = ""] = sort.split("#");
+  return { runId, agent };
+}
+
+export function placeHead(head: RunHead): Placement {
+  const spread = Number.parseInt(addressOf(head.runId).nonce, 16);
+  const isDue = head.wakeAt !== undefined;
+  return {
+    key: headKey(head),
+    deleteAt: isDue ? undefined : head.expiresAt && head.expiresAt + QUIET_MS,
+    indexKeys: {
+      [INDEXES.due.partition]: isDue ? duePartition(spread % DUE_SHARDS) : undefined,
+      [INDEXES.due.sort]: isDue ? sortableTime(head.wakeAt ?? 0) : undefined,
+      [INDEXES.list.partition]: listPartition(head.tenant, listingOf(head.status), spread % LIST_SHARDS),
+      [INDEXES.list.sort]: `${sortableTime(head.createdAt)}#${head.runId}#${head.agent}`,
+    },
+  };
+}
+
+export function businessKeyKey(tenant: string, key: string): ItemKey {
+  return { pk: `business#${tenant}#${key}`, sk: "key" };
+}
+
+export function requestKeyKey(tenant: string, key: string): ItemKey {
+  return { pk: `request#${tenant}#${digest(key)}`, sk: "key" };
+}
+
+export function apiKeyKey(id: string): ItemKey {
+  return { pk: API_KEY_PREFIX + id, sk: "key" };
+}

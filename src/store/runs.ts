@@ -1,0 +1,100 @@
+import { UNSTARTED } from "../core/call.ts";
+import type { RunRef } from "../core/ids.ts";
+import type { CallRecord, RunHead, RunStart, Turn } from "../core/records.ts";
+import { isComplete, type Round } from "../core/round.ts";
+import type { RunState } from "../core/run.ts";
+import type { WholeRun } from "../core/run-view.ts";
+import { type Found, readDocument, readDocuments, type Storage, type Stored, updateDocument } from "./documents.ts";
+import { headKey, parseStepKey, placeHead, stepKey, stepsFrom } from "./layout.ts";
+
+export interface StoredRound extends Round {
+  /** By position; none for a call that has no record of its own yet. */
+  revs: readonly (string | undefined)[];
+  /** When TTL may delete the turn. Its calls' records last at least as long. */
+  keptUntil: number;
+}
+
+export interface StoredRun extends RunState {
+  headRev: string;
+  last: StoredRound | undefined;
+}
+
+export interface StoredWholeRun extends WholeRun {
+  rounds: readonly StoredRound[];
+}
+
+export async function readHead(storage: Storage, run: RunRef): Promise<Stored<RunHead> | undefined> {
+  const head = await readDocument<RunHead>(storage, headKey(run));
+  return head?.value.runId === run.runId ? head : undefined;
+}
+
+export async function updateHead(
+  storage: Storage,
+  run: StoredRun,
+  change: (head: RunHead) => RunHead | undefined,
+): Promise<StoredRun> {
+  const { value, rev } = await updateDocument(storage, { value: run.head, rev: run.headRev }, placeHead, change);
+  return { ...run, head: value, headRev: rev };
+}
+
+export async function readStart(storage: Storage, run: RunRef): Promise<RunStart | undefined> {
+  return (await readDocument<RunStart>(storage, stepKey(run, 0)))?.value;
+}
+
+export function freshRound(turn: Turn, keptUntil: number): StoredRound {
+  return { turn, calls: turn.plans?.map((plan) => plan.record ?? UNSTARTED) ?? [], revs: [], keptUntil };
+}
+
+export function withCall(round: StoredRound, position: number, { value, rev }: Stored<CallRecord>): StoredRound {
+  const revs = Object.assign([...round.revs], { [position]: rev });
+  return { ...round, calls: round.calls.with(position, value), revs };
+}
+
+export async function readRounds(storage: Storage, run: RunRef, first: number, last?: number): Promise<StoredRound[]> {
+  return assemble([], await readDocuments(storage, stepsFrom(run, stepKey(run, first), last)));
+}
+
+export async function readRound(storage: Storage, run: RunRef, round: number): Promise<StoredRound | undefined> {
+  return round >= 1 ? (await readRounds(storage, run, round, round))[0] : undefined;
+}
+
+/** `known`, brought up to date, and every round after it. Reads nothing again that cannot have changed. */
+export async function readOnFrom(storage: Storage, run: RunRef, known: StoredRound): Promise<StoredRound[]> {
+  const { round } = known.turn;
+  const first = isComplete(known) ? stepKey(run, round + 1) : stepKey(run, round, 0);
+  return assemble([known], await readDocuments(storage, stepsFrom(run, first)));
+}
+
+/** The head and the last round: what it costs does not grow with the conversation. */
+export async function readRun(storage: Storage, run: RunRef): Promise<StoredRun | undefined> {
+  const head = await readHead(storage, run);
+  return head && withLastRound(storage, head);
+}
+
+export async function withLastRound(storage: Storage, { value: head, rev }: Stored<RunHead>): Promise<StoredRun> {
+  const rounds = await readRounds(storage, head, Math.max(1, (head.lease?.round ?? 1) - 1));
+  return { head, headRev: rev, last: rounds.at(-1) };
+}
+
+export async function readWholeRun(storage: Storage, head: RunHead): Promise<StoredWholeRun> {
+  const steps = await readDocuments(storage, stepsFrom(head, stepKey(head, 0)));
+  const start = steps.find((step) => parseStepKey(step.key).round === 0)?.value as RunStart | undefined;
+  return { head, start, rounds: assemble([], steps) };
+}
+
+function assemble(known: readonly StoredRound[], steps: readonly Found<unknown>[]): StoredRound[] {
+  const rounds = [...known];
+  for (const step of steps) {
+    const { round, position } = parseStepKey(step.key);
+    const last = rounds.at(-1);
+    if (position === undefined) {
+      if (last && round !== last.turn.round + 1) break;
+      if (round > 0) rounds.push(freshRound(step.value as Turn, step.deleteAt ?? Number.POSITIVE_INFINITY));
+    } else if (last?.turn.round === round) {
+      rounds[rounds.length - 1] = withCall(last, position, step as Found<CallRecord>);
+    }
+  }
+  // A query is no snapshot: it can pass a call or a slot, which is then written, and go on to find a later turn.
+  const torn = rounds.findIndex((round) => !isComplete(round));
+  return torn === -1 ? rounds : rounds.slice(0, torn + 1);
+}
