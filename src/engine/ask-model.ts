@@ -1,0 +1,71 @@
+import type { Agent, Model } from "../app/types.ts";
+import { parseArguments } from "../core/arguments.ts";
+import { maskError } from "../core/masking.ts";
+import type { Turn } from "../core/records.ts";
+import { toolsFor } from "../core/turn.ts";
+import type { ModelFailure, ModelReply, ModelRequest } from "../models/model.ts";
+import type { Conversation } from "./conversations.ts";
+import type { LoopServices } from "./services.ts";
+import { withTimeLimit } from "./time-limit.ts";
+
+export interface Question {
+  agent: Agent;
+  model: Model;
+  conversation: Conversation;
+  round: number;
+  limitMs: number;
+}
+
+export type Answer = (ModelReply & { model: string }) | ModelFailure;
+
+/** One attempt, with the key's look-up inside its time limit. */
+export async function askOnce(services: LoopServices, question: Question): Promise<Answer> {
+  let apiKey = "";
+  const outcome = await withTimeLimit(services.clock, question.limitMs, async (signal): Promise<Answer> => {
+    const { apiKeySecret, withoutKey } = question.model;
+    apiKey = (apiKeySecret && (await services.secrets.read(apiKeySecret))) ?? "";
+    const isKeyMissing = apiKeySecret !== undefined && apiKey === "";
+    if (isKeyMissing && !withoutKey) {
+      const message = `The model's key, ${apiKeySecret}, is not set. ${services.secrets.howToSet(apiKeySecret)}`;
+      return { kind: "failure", cause: "permanent", message };
+    }
+    const model = (isKeyMissing && withoutKey) || question.model;
+    const answer = await services.askModel(requestOf({ ...question, model }), { apiKey, signal });
+    if (answer.kind === "failure") return { ...answer, message: maskError(answer.message, [apiKey]) };
+    return { ...answer, model: model.name };
+  });
+  if (outcome.kind === "returned") return outcome.value;
+  const cause =
+    outcome.kind === "threw"
+      ? `could not be asked: ${String(outcome.error)}`
+      : `did not answer in ${question.limitMs} ms.`;
+  return { kind: "failure", cause: "transient", message: maskError(`The model ${cause}`, [apiKey]) };
+}
+
+function requestOf({ agent, model, conversation, round }: Question): ModelRequest {
+  const tools = toolsFor(agent, conversation.start.scopes);
+  const { toolChoice } = agent;
+  // Forcing every round would never let the model answer, and a tool that is not on offer cannot be forced.
+  const isOnOffer = typeof toolChoice === "string" || tools.some((tool) => tool.name === toolChoice.name);
+  return {
+    model,
+    instructions: agent.instructions,
+    history: conversation.history,
+    tools: tools.map(({ name, description, parameters }) => ({ name, description, parameters: parameters.json })),
+    toolChoice: toolChoice === "none" || (round === 1 && isOnOffer) ? toolChoice : "auto",
+    output: agent.output?.json,
+  };
+}
+
+/** A final answer that does not fit the agent's `output` ends nothing: the model is told why, and asked again. */
+export async function withCheckedOutput(turn: Turn, { output }: Agent): Promise<Turn> {
+  if (!output || turn.end?.status !== "succeeded") return turn;
+  const parsed = parseArguments(turn.reply?.text ?? "");
+  const validation = parsed
+    ? await output.validate(parsed.value)
+    : ({ valid: false, problem: "It is not JSON." } as const);
+  if (validation.valid)
+    return { ...turn, end: { ...turn.end, output: JSON.parse(JSON.stringify(validation.value ?? null)) } };
+  const correction = `The answer does not fit the required schema. ${validation.problem}\nReply with the corrected JSON only.`;
+  return { ...turn, end: undefined, correction };
+}

@@ -1,0 +1,100 @@
+import { LRUCache } from "lru-cache";
+import { isGone } from "../core/expiry.ts";
+import { addressOf, type RunRef } from "../core/ids.ts";
+import type { RunHead, RunStart } from "../core/records.ts";
+import { isComplete } from "../core/round.ts";
+import { transcriptOf } from "../core/transcript.ts";
+import type { HistoryEntry } from "../models/model.ts";
+import { readDocuments } from "../store/documents.ts";
+import { headKey, headsOf } from "../store/layout.ts";
+import { readHead, readOnFrom, readRun, readWholeRun, type StoredRound, type StoredRun } from "../store/runs.ts";
+import type { Services } from "./services.ts";
+
+/** What the model is sent, up to and including `last`. */
+export interface Conversation {
+  start: RunStart;
+  history: readonly HistoryEntry[];
+}
+
+/** Settled records never change, so a warm loop keeps them and reads only what is new. */
+export interface Conversations {
+  readRun(run: RunRef): Promise<StoredRun | undefined>;
+  /** For a run whose last round is complete. */
+  load(run: StoredRun): Promise<Conversation>;
+  /** `round` follows what `load` last returned. */
+  extend(run: RunRef, conversation: Conversation, round: StoredRound): void;
+  forget(run: RunRef): void;
+}
+
+interface Memory {
+  start: RunStart;
+  /** Everything before `last`. */
+  history: readonly HistoryEntry[];
+  last: StoredRound;
+}
+
+const MAX_RUNS = 500;
+const MAX_TEXT_UNITS = 32_000_000;
+
+export function createConversations(services: Services): Conversations {
+  const memories = new LRUCache<string, Memory>({ max: MAX_RUNS, maxSize: MAX_TEXT_UNITS, sizeCalculation: textUnits });
+  const nameOf = ({ tenant, runId }: RunRef): string => `${tenant}#${runId}`;
+  return {
+    async readRun(run) {
+      const memory = memories.get(nameOf(run));
+      if (!memory) return readRun(services, run);
+      const [head, rounds] = await Promise.all([readHead(services, run), readOnFrom(services, run, memory.last)]);
+      const last = rounds.pop() ?? memory.last;
+      memories.set(nameOf(run), { ...memory, history: [...memory.history, ...transcriptOf(rounds)], last });
+      return head && { head: head.value, headRev: head.rev, last };
+    },
+    async load(run) {
+      const memory = memories.get(nameOf(run.head));
+      if (!memory || !run.last || memory.last.turn.round !== run.last.turn.round)
+        return readConversation(services, run);
+      return { start: memory.start, history: [...memory.history, ...transcriptOf([run.last])] };
+    },
+    extend(run, conversation, last) {
+      memories.set(nameOf(run), { ...conversation, last });
+    },
+    forget(run) {
+      memories.delete(nameOf(run));
+    },
+  };
+}
+
+async function readConversation(services: Services, { head, last }: StoredRun): Promise<Conversation> {
+  const [own, earlier] = await Promise.all([readWholeRun(services, head), readEarlierRuns(services, head)]);
+  if (!own.start) throw new Error("The run's start record is missing.");
+  const rounds = own.rounds.slice(0, last?.turn.round ?? 0);
+  return { start: own.start, history: [...earlier, ...transcriptOf(rounds, own.start)] };
+}
+
+/** Takes a run whole or not at all: it counts as gone well before TTL deletes any part of it. */
+async function readEarlierRuns(services: Services, head: RunHead): Promise<HistoryEntry[]> {
+  const { thread, number } = addressOf(head.runId);
+  if (number === 1) return [];
+  const heads = await readDocuments<RunHead>(services, { ...headsOf(head.tenant, thread), to: headKey(head).sk });
+  const now = services.clock.now();
+  const earlier = heads.map(({ value }) => value).filter((run) => run.endedAt && !run.error && !isGone(run, now));
+  const runs = await Promise.all(
+    earlier.filter((run) => run.runId !== head.runId).map((run) => readWholeRun(services, run)),
+  );
+  return runs.flatMap(({ start, rounds }) => (start && rounds.every(isComplete) ? transcriptOf(rounds, start) : []));
+}
+
+function textUnits({ history }: Memory): number {
+  let units = 1;
+  for (const entry of history) {
+    const texts =
+      entry.role === "user"
+        ? [entry.text]
+        : [
+            entry.reply.text,
+            ...entry.reply.calls.map((call) => call.arguments),
+            ...entry.results.map(({ text }) => text),
+          ];
+    for (const text of texts) units += text.length;
+  }
+  return units;
+}

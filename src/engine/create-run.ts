@@ -1,0 +1,104 @@
+import type { Agent } from "../app/types.ts";
+import { createdEntry } from "../core/audit.ts";
+import { keepUntil } from "../core/expiry.ts";
+import { addressOf, digest, runIdOf, threadOf } from "../core/ids.ts";
+import type { RequestKeyRecord, RunHead, RunStart } from "../core/records.ts";
+import { hasEnded, WAKE_INTERVAL_MS } from "../core/run.ts";
+import { contention, readDocument, readDocuments, type Stored, swapDocument } from "../store/documents.ts";
+import { headsOf, placeHead, requestKeyKey, stepKey } from "../store/layout.ts";
+import { readHead, withLastRound } from "../store/runs.ts";
+import { finishRun } from "./finish.ts";
+import { logEntry } from "./journal.ts";
+import { send, toLoop, unlessItFails } from "./send.ts";
+import type { AppServices } from "./services.ts";
+
+export interface RunRequest {
+  tenant: string;
+  agent: Agent;
+  start: RunStart;
+  idempotencyKey?: string;
+}
+
+export type Creation =
+  | { kind: "created" | "repeat"; head: RunHead }
+  | { kind: "thread_busy"; runId: string }
+  | { kind: "idempotency_conflict" };
+
+/** Request key, start record, head, hint: in that order, so that a retry after any of them finds or makes the same run. */
+export async function createRun(services: AppServices, request: RunRequest): Promise<Creation> {
+  const { tenant, start, idempotencyKey } = request;
+  const { keyId: _keyId, scopes: _scopes, ...asked } = start;
+  const fingerprint = digest(asked);
+  const isThreaded = start.threadId !== undefined;
+  const thread = isThreaded
+    ? threadOf(tenant, start.user, start.threadId)
+    : threadOf(services.newToken(), services.newToken());
+  const key = idempotencyKey === undefined ? undefined : requestKeyKey(tenant, idempotencyKey);
+
+  for (const _ of contention()) {
+    // Read before the key: if the key's run is then absent, a slot up to here has gone to another run for good.
+    const latest = isThreaded ? await readLatest(services, tenant, thread) : undefined;
+    const stored = key && (await readDocument<RequestKeyRecord>(services, key));
+    const now = services.clock.now();
+    const earlier = stored && now < stored.value.expiresAt ? stored.value : undefined;
+    if (earlier) {
+      if (earlier.fingerprint !== fingerprint) return { kind: "idempotency_conflict" };
+      const head = (await readHead(services, { tenant, runId: earlier.runId }))?.value;
+      if (head) return accept(services, "repeat", head);
+    }
+    if (latest && !(await ensureFinished(services, latest))) return { kind: "thread_busy", runId: latest.value.runId };
+
+    const number = latest ? addressOf(latest.value.runId).number + 1 : 1;
+    const isReusable = earlier && addressOf(earlier.runId).number >= number;
+    const runId = isReusable ? earlier.runId : runIdOf({ thread, number, nonce: services.newToken() });
+    if (key && !isReusable) {
+      const record: RequestKeyRecord = { fingerprint, runId, expiresAt: now + services.retentionMs };
+      if (!(await swapDocument(services, { key, deleteAt: record.expiresAt }, record, stored?.rev)).won) continue;
+    }
+    const creation = await storeRun(services, request, runId);
+    if (creation) return creation;
+  }
+  throw new Error("Unreachable: contention() throws when it runs out.");
+}
+
+/** `undefined` if another run has taken the thread's slot. */
+async function storeRun(services: AppServices, request: RunRequest, runId: string): Promise<Creation | undefined> {
+  const { tenant, agent, start } = request;
+  const now = services.clock.now();
+  const deadlineAt = now + agent.limits.timeoutMs;
+  const head: RunHead = {
+    tenant,
+    runId,
+    agent: agent.name,
+    createdAt: now,
+    status: "queued",
+    deadlineAt,
+    wakeAt: Math.min(deadlineAt, now + WAKE_INTERVAL_MS),
+    sweeps: 0,
+    keptUntil: keepUntil(services.retentionMs, now),
+    owed: services.app.onEvent ? ["notify"] : undefined,
+  };
+  await swapDocument(services, { key: stepKey(head, 0), deleteAt: head.keptUntil }, start, undefined);
+  const { won, stored } = await swapDocument(services, placeHead(head), head, undefined);
+  if (stored?.value.runId !== runId) return undefined;
+  if (won) logEntry(services, head, createdEntry(start, now));
+  return accept(services, won ? "created" : "repeat", stored.value);
+}
+
+async function accept(services: AppServices, kind: "created" | "repeat", head: RunHead): Promise<Creation> {
+  if (head.status === "queued") await unlessItFails(services, head, send(services, [toLoop(services, head)]));
+  return { kind, head };
+}
+
+async function readLatest(services: AppServices, tenant: string, thread: string): Promise<Stored<RunHead> | undefined> {
+  return (await readDocuments<RunHead>(services, { ...headsOf(tenant, thread), descending: true, limit: 1 }))[0];
+}
+
+/** A caller who has seen the run's last turn must not find the thread busy because the head trails it. */
+async function ensureFinished(services: AppServices, head: Stored<RunHead>): Promise<boolean> {
+  if (hasEnded(head.value.status)) return true;
+  const run = await withLastRound(services, head);
+  const turn = run.last?.turn;
+  if (turn?.end) await finishRun(services, run, turn.end, turn.at);
+  return turn?.end !== undefined;
+}

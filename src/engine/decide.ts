@@ -1,0 +1,38 @@
+import { type Decision, decide } from "../core/decisions.ts";
+import type { Actor } from "../core/records.ts";
+import { WAKE_INTERVAL_MS } from "../core/run.ts";
+import { type StoredRun, updateHead } from "../store/runs.ts";
+import type { CallSite } from "./commit.ts";
+import { followUp } from "./follow-up.ts";
+import { unlessItFails } from "./send.ts";
+import type { AppServices } from "./services.ts";
+import { beginVisit } from "./visit.ts";
+
+/** Records a person's decision. Returns why not, if the call is in no state for it. */
+export async function decideCall(
+  services: AppServices,
+  run: StoredRun,
+  site: CallSite,
+  decision: Decision,
+  by: Actor,
+): Promise<string | undefined> {
+  const { clock } = services;
+  // A run that has waited long is seldom swept. Should this request die after the decision, a sweep is now near.
+  const soon = clock.now() + WAKE_INTERVAL_MS;
+  await updateHead(services, run, (head) =>
+    (head.wakeAt ?? 0) > soon ? { ...head, wakeAt: soon, sweeps: 0 } : undefined,
+  );
+
+  const request = services.newToken();
+  let refusal: string | undefined;
+  const decided = await beginVisit(services, request, Number.POSITIVE_INFINITY).update(site, (call) => {
+    // The decision landed unheard, and the record has moved on since.
+    if (call.trail.some((step) => "request" in step && step.request === request)) return undefined;
+    const ruling = decide(call, decision, { by, request }, clock.now());
+    if ("call" in ruling) return ruling.call;
+    ({ refusal } = ruling);
+    return undefined;
+  });
+  if (!refusal) await unlessItFails(services, run.head, followUp(services, decided.site));
+  return refusal;
+}

@@ -1,0 +1,69 @@
+import { mayHaveLostRecords } from "../core/expiry.ts";
+import { type HintOf, parseHint } from "../core/hints.ts";
+import { untoldSteps } from "../core/notices.ts";
+import { dueCalls } from "../core/round.ts";
+import { needOf, statusOf } from "../core/run.ts";
+import { contention } from "../store/documents.ts";
+import type { StoredRun } from "../store/runs.ts";
+import { createConversations } from "./conversations.ts";
+import { finishRun, sendErrands } from "./finish.ts";
+import { refOf, send, toCall, toOnEvent } from "./send.ts";
+import type { LoopServices, MessageHandler } from "./services.ts";
+import { repairStatus } from "./status.ts";
+import { stopRun } from "./stop.ts";
+import { type Looper, takeTurn } from "./take-turn.ts";
+import { createCallHandler } from "./worker.ts";
+
+export function createLoop(services: LoopServices): MessageHandler {
+  const looper: Looper = { services, conversations: createConversations(services) };
+  const handleCall = createCallHandler(services, "loop");
+  return async ({ body, endsAt }) => {
+    const hint = parseHint(body);
+    if (hint.kind === "notify") throw new Error("This message belongs on a worker's queue.");
+    if (hint.kind === "call") return handleCall(hint, endsAt);
+    for (const _ of contention()) {
+      const run = await looper.conversations.readRun(hint);
+      if (!run || (await advance(looper, run, hint))) return;
+    }
+  };
+}
+
+/** Does what the run needs. False if another writer got in between, and it must be looked at again. */
+async function advance(looper: Looper, run: StoredRun, hint: HintOf<"run">): Promise<boolean> {
+  const { services } = looper;
+  const { head, last } = run;
+  const now = services.clock.now();
+  const need = needOf(run, now);
+  if (need.kind !== "nothing" && mayHaveLostRecords(head.keptUntil, now)) return true;
+  if (hint.repair && last && services.app.onEvent && last.calls.some((call) => untoldSteps(call).length > 0)) {
+    await send(services, [toOnEvent(services, head, last.turn.round)]);
+  }
+  switch (need.kind) {
+    case "reply":
+      return takeTurn(looper, run, hint.id);
+    case "calls":
+      if (!hint.repair && need.round.turn.hint !== hint.id) return true;
+      if (statusOf(run) !== head.status) await repairStatus(services, head);
+      await send(
+        services,
+        dueCalls(need.round).map((due) => toCall(services, head, need.round, due)),
+      );
+      return true;
+    case "patience":
+      if (!hint.repair && need.lease.hint !== hint.id) return true;
+      await send(services, [
+        { queue: "loop", hint: { kind: "run", id: hint.id, ...refOf(head) }, notBefore: need.until },
+      ]);
+      return true;
+    case "stop":
+      await stopRun(services, run, need.end, hint.repair);
+      return true;
+    case "finish":
+      await finishRun(services, run, need.end, need.at);
+      return true;
+    case "nothing":
+      looper.conversations.forget(head);
+      await sendErrands(services, head);
+      return true;
+  }
+}

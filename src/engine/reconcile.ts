@@ -1,0 +1,57 @@
+import type { Tool } from "../app/types.ts";
+import { argumentsOf, freeze } from "../core/arguments.ts";
+import { afterFinding, beginAsking, type Finding } from "../core/reconciliation.ts";
+import type { RunStart } from "../core/records.ts";
+import { toResult } from "../core/result.ts";
+import { requestAt } from "../core/round.ts";
+import { type CallSite, type Committed, recordAt } from "./commit.ts";
+import { validateCall } from "./screening.ts";
+import type { AppServices } from "./services.ts";
+import { withTimeLimit } from "./time-limit.ts";
+import { readSecrets, setbackOf, surroundingsOf } from "./tool-context.ts";
+import type { Visit } from "./visit.ts";
+
+/** Asks the outside system about a call that is in doubt, or a person if there is no way to. */
+export async function reconcile(
+  visit: Visit,
+  from: CallSite,
+  tool: Tool | undefined,
+  start: RunStart,
+): Promise<Committed> {
+  const { services } = visit;
+  const askedAt = services.clock.now();
+  const begun = await visit.commit(from, beginAsking(recordAt(from), tool, askedAt));
+  const asking = recordAt(begun.site);
+  if (!begun.won || !tool || asking.state !== "reconciling") return begun;
+
+  const finding = await ask(services, begun.site, tool, start);
+  // The finding is about the attempts that had been made when it was asked for, and no others.
+  const { site } = await visit.update(begun.site, (call) =>
+    call.state === "reconciling" && call.trail.length === asking.trail.length
+      ? afterFinding(call, finding, tool, { askedAt, jitter: services.newToken(), now: services.clock.now() })
+      : undefined,
+  );
+  return { won: true, site };
+}
+
+async function ask(services: AppServices, site: CallSite, tool: Tool, start: RunStart): Promise<Finding> {
+  const call = recordAt(site);
+  const request = requestAt(site.round, site.position);
+  const surroundings = surroundingsOf(services, site, tool, start, await readSecrets(services, tool.secrets));
+  const outcome = await withTimeLimit(services.clock, tool.timeoutMs, async (signal) => {
+    const validation = await validateCall(tool, request, call);
+    const isAsAttempted = validation.valid && freeze(request, validation.value) === call.arguments;
+    const args = isAsAttempted ? validation.value : argumentsOf(request, call.arguments);
+    return tool.reconcile?.(args, surroundings.contextFor(signal, call.attempts));
+  });
+  if (outcome.kind !== "returned") {
+    const { error } = setbackOf(services, surroundings, outcome, tool.timeoutMs);
+    surroundings.log.warn("reconcile.failed", { ...error });
+    return { kind: "no_answer" };
+  }
+  const answer = outcome.value;
+  if (answer?.happened === true) {
+    return { kind: "happened", result: toResult(answer.result, tool.maxResultBytes, surroundings.secretValues) };
+  }
+  return { kind: answer?.happened === false ? "did_not_happen" : "cannot_tell" };
+}

@@ -1,0 +1,75 @@
+import type { Tool, ToolContext, Validation } from "../app/types.ts";
+import type { Failure } from "../client/views.ts";
+import { areFrozen, argumentsOf, freeze } from "../core/arguments.ts";
+import { isInDoubt } from "../core/call.ts";
+import { digest } from "../core/ids.ts";
+import { maskSecrets } from "../core/masking.ts";
+import type { CallRecord } from "../core/records.ts";
+import { holdsScopes } from "../core/turn.ts";
+import type { RequestedCall } from "../models/model.ts";
+
+export interface Cleared {
+  args: unknown;
+  /** As `CallRecord.arguments`. */
+  frozen: string | undefined;
+  /** Absent if the tool has none, or if an attempt has fixed it already. */
+  businessKey: string | undefined;
+  needsApproval: boolean;
+}
+
+export type Verdict = Cleared | { refusal: Failure };
+
+/** Schema, scopes, `check`, business key and approval, in that order. Changes nothing; a hook's throw passes through. */
+export async function screen(tool: Tool, request: RequestedCall, call: CallRecord, ctx: ToolContext): Promise<Verdict> {
+  const validation = await validateCall(tool, request, call);
+  if (!validation.valid)
+    return { refusal: { code: "invalid_arguments", message: maskSecrets(validation.problem, []) } };
+  const args = validation.value;
+  const frozen = freeze(request, args);
+  const haveChanged = areFrozen(call) && frozen !== call.arguments;
+  if (haveChanged && call.attempts > 0) {
+    return {
+      refusal: { code: "invalid_arguments", message: "The tool's parameters changed in mid-call. Call it again." },
+    };
+  }
+  if (!holdsScopes(ctx.scopes, tool.scopes)) {
+    return { refusal: { code: "forbidden", message: "The caller is not permitted to use this tool." } };
+  }
+  // A rule such as "not refunded yet" would refuse the very retry that is to clear the doubt.
+  if (!isInDoubt(call)) await tool.check?.(args, ctx);
+  const businessKey = call.attempts === 0 ? await businessKeyOf(tool, args, ctx) : undefined;
+  const needsApproval = call.approved ? haveChanged : !isInDoubt(call) && (await asksForApproval(tool, args, ctx));
+  // A hook may have changed its arguments in place, and what runs must be what was validated and approved.
+  const again = freeze(request, args) === frozen ? validation : await validateCall(tool, request, call);
+  if (!again.valid || freeze(request, again.value) !== frozen) throw new Error("A hook changed the call's arguments.");
+  return { args: again.value, frozen, businessKey, needsApproval };
+}
+
+/** Prefers the way of validating that gives the frozen arguments again, whatever a deploy did to the defaults. */
+export async function validateCall(tool: Tool, request: RequestedCall, call: CallRecord): Promise<Validation> {
+  const fresh = await tool.parameters.validate(call.edited ?? argumentsOf(request, undefined));
+  if (!areFrozen(call) || (fresh.valid && freeze(request, fresh.value) === call.arguments)) return fresh;
+  const frozen = await tool.parameters.validate(argumentsOf(request, call.arguments));
+  return frozen.valid && freeze(request, frozen.value) === call.arguments ? frozen : fresh;
+}
+
+async function businessKeyOf(tool: Tool, args: unknown, ctx: ToolContext): Promise<string | undefined> {
+  if (!tool.idempotencyKey) return undefined;
+  const key: unknown = await tool.idempotencyKey(args, ctx);
+  // Taking `undefined` for a key would make unrelated calls collide; taking it for none would drop the guard.
+  if (key === "" || (typeof key !== "string" && typeof key !== "number")) {
+    throw new TypeError("idempotencyKey must return a string that is not empty.");
+  }
+  return digest(tool.name, String(key));
+}
+
+/** Only a plain `false` lets the call through. */
+async function asksForApproval({ approval }: Tool, args: unknown, ctx: ToolContext): Promise<boolean> {
+  if (typeof approval === "boolean") return approval;
+  try {
+    return (await approval(args, ctx)) !== false;
+  } catch (error) {
+    ctx.log.error("approval.threw", { thrown: error });
+    return true;
+  }
+}

@@ -1,0 +1,60 @@
+import type { App } from "../app/types.ts";
+import type { Hint } from "../core/hints.ts";
+import type { RunRef } from "../core/ids.ts";
+import type { RunHead } from "../core/records.ts";
+import { type DueCall, type Round, requestAt } from "../core/round.ts";
+import { toolNamed } from "../core/turn.ts";
+import { MAX_DELAY_SECONDS, type QueueName } from "../queue/queues.ts";
+import type { Services } from "./services.ts";
+import { agentNamed, DEFAULT_QUEUE, queueOfTool } from "./topology.ts";
+
+/** For what the sweeper, which has no app, does too. */
+export type MaybeAppServices = Services & { app?: App };
+
+/** A run, and the agent whose tools say where its calls go. */
+export type AgentRun = Pick<RunHead, "tenant" | "runId" | "agent">;
+
+export interface Dispatch {
+  queue: QueueName;
+  hint: Hint;
+  notBefore?: number;
+}
+
+export function refOf({ tenant, runId }: RunRef): RunRef {
+  return { tenant, runId };
+}
+
+export function toLoop(services: Services, run: RunRef, repair?: true): Dispatch {
+  return { queue: "loop", hint: { kind: "run", id: services.newToken(), ...refOf(run), repair } };
+}
+
+export function toCall(services: MaybeAppServices, run: AgentRun, round: Round, { position, at }: DueCall): Dispatch {
+  const { app } = services;
+  // The loop passes on a call that is not its own.
+  const queue = app ? queueOfTool(toolNamed(agentNamed(app, run.agent), requestAt(round, position).name)) : "loop";
+  const hint: Hint = { kind: "call", id: services.newToken(), ...refOf(run), round: round.turn.round, position };
+  return { queue, hint, notBefore: at };
+}
+
+export function toOnEvent(services: Services, run: RunRef, round?: number): Dispatch {
+  return { queue: DEFAULT_QUEUE, hint: { kind: "notify", id: services.newToken(), ...refOf(run), round } };
+}
+
+/** What is further off than SQS can delay is left to the run's wake time. */
+export async function send({ queues, clock }: Services, dispatches: readonly Dispatch[]): Promise<void> {
+  const now = clock.now();
+  const messages = dispatches
+    .map(({ queue, hint, notBefore = now }) => ({
+      queue,
+      body: JSON.stringify(hint),
+      delaySeconds: Math.max(0, Math.ceil((notBefore - now) / 1000)),
+      group: hint.tenant,
+    }))
+    .filter((message) => message.delaySeconds <= MAX_DELAY_SECONDS);
+  if (messages.length > 0) await queues.send(messages);
+}
+
+/** For a request whose effect is stored already. Its wake time covers a lost hint, so the caller need not hear of it. */
+export async function unlessItFails(services: Services, run: RunRef, followUp: Promise<unknown>): Promise<void> {
+  await followUp.catch((error: unknown) => services.log.warn("run.left_to_sweeper", { ...refOf(run), error }));
+}

@@ -1,0 +1,22 @@
+import type { RunRef } from "../core/ids.ts";
+import { hasEnded, statusOf, wakeAfterSweep, wakeWhileRunning } from "../core/run.ts";
+import { contention, swapDocument } from "../store/documents.ts";
+import { placeHead } from "../store/layout.ts";
+import { readRun } from "../store/runs.ts";
+import type { Services } from "./services.ts";
+
+/** Makes the head say whether the run waits for a person. Looks again after each write, which may be stale by then. */
+export async function repairStatus(services: Services, ref: RunRef): Promise<void> {
+  for (const _ of contention()) {
+    const run = await readRun(services, ref);
+    if (!run) return;
+    const status = statusOf(run);
+    if (hasEnded(status) || status === run.head.status) return;
+    const now = services.clock.now();
+    const state = { ...run, head: { ...run.head, status, sweeps: 0 } };
+    const wakeAt =
+      status === "waiting" ? wakeAfterSweep(state, services.newToken(), now) : wakeWhileRunning(state, now);
+    const head = { ...state.head, wakeAt };
+    await swapDocument(services, placeHead(head), head, run.headRev);
+  }
+}

@@ -1,0 +1,36 @@
+import type { Agent, App, Tool } from "../app/types.ts";
+import { MINUTE_MS, SECOND_MS } from "../core/time.ts";
+import type { QueueName } from "../queue/queues.ts";
+
+export const DEFAULT_QUEUE: QueueName = "worker:default";
+
+/** For the hooks before an attempt, and for `onEvent`. */
+export const HOOK_LIMIT_MS = 30 * SECOND_MS;
+const BOOKKEEPING_MS = 25 * SECOND_MS;
+const LAMBDA_LIMIT_MS = 15 * MINUTE_MS;
+
+export function agentNamed(app: App, name: string): Agent | undefined {
+  return app.agents.find((agent) => agent.name === name);
+}
+
+/** A call to a tool that is gone still needs its answer, which the default worker gives. */
+export function queueOfTool(tool: Tool | undefined): QueueName {
+  if (!tool) return DEFAULT_QUEUE;
+  return tool.inline ? "loop" : `worker:${tool.worker}`;
+}
+
+function toolsOf(app: App): Tool[] {
+  return app.agents.flatMap((agent) => agent.tools);
+}
+
+export function queuesOf(app: App): QueueName[] {
+  return [...new Set<QueueName>(["loop", DEFAULT_QUEUE, ...toolsOf(app).map(queueOfTool)])];
+}
+
+/** How long one invocation may take: its slowest model or tool, the hooks before it, and the records around it. */
+export function handlerTimeoutMs(app: App, queue: QueueName): number {
+  const tools = toolsOf(app).filter((tool) => queueOfTool(tool) === queue);
+  const models = queue === "loop" ? app.agents.flatMap((agent) => agent.model ?? []) : [];
+  const slowestMs = Math.max(0, ...[...tools, ...models].map((work) => work.timeoutMs));
+  return Math.min(LAMBDA_LIMIT_MS, slowestMs + HOOK_LIMIT_MS + BOOKKEEPING_MS);
+}

@@ -1,0 +1,54 @@
+import { Hono } from "hono";
+import { bodyLimit } from "hono/body-limit";
+import { holdsScopes } from "../core/turn.ts";
+import { authenticate, type Caller } from "../engine/api-keys.ts";
+import type { ApiServices } from "../engine/services.ts";
+import { agentRoutes } from "./agents.ts";
+import { decisionRoutes } from "./decisions.ts";
+import { keyRoutes } from "./keys.ts";
+import { quoted, Refusal } from "./problem.ts";
+import { MAX_BODY_BYTES, type Route } from "./route.ts";
+import { runRoutes } from "./runs.ts";
+
+const ROUTES: readonly Route[] = [...runRoutes, ...decisionRoutes, ...agentRoutes, ...keyRoutes];
+
+/** The one HTTP handler, on Lambda and in `doggedly dev`. */
+export function createApi(services: ApiServices): Hono {
+  const api = new Hono();
+  api.get("/healthz", (http) => http.json({ status: "ok" }));
+  api.use(bodyLimit({ maxSize: MAX_BODY_BYTES, onError: tooLarge }));
+  for (const route of ROUTES) {
+    api.on(route.method, route.path, async (http) => {
+      const caller = await callerOf(services, http.req.header("authorization"));
+      if (!holdsScopes(caller.scopes, [route.scope])) {
+        throw new Refusal(403, "forbidden", `This route needs a key with the scope "${route.scope}".`);
+      }
+      return route.respond(services, caller, http);
+    });
+  }
+  api.notFound(({ req }) =>
+    new Refusal(404, "not_found", `There is no route ${req.method} ${quoted(req.path)}.`).toResponse(),
+  );
+  api.onError((error) => {
+    if (error instanceof Refusal) return error.toResponse();
+    const reference = services.newToken();
+    services.log.error("request.failed", { reference, error });
+    return new Refusal(500, "internal", `The request failed. The logs have it under ${reference}.`).toResponse();
+  });
+  return api;
+}
+
+function tooLarge(): Response {
+  const response = new Refusal(413, "body_too_large", `The body is over 1 MiB (${MAX_BODY_BYTES} bytes).`).toResponse();
+  // The rest of the body is still on its way, so the connection cannot carry another request.
+  response.headers.set("connection", "close");
+  return response;
+}
+
+async function callerOf(services: ApiServices, authorization: string | undefined): Promise<Caller> {
+  const [, key] = /^Bearer +(\S+)$/i.exec(authorization ?? "") ?? [];
+  if (!key) throw new Refusal(401, "unauthorized", 'Send an API key in the header "Authorization: Bearer KEY".');
+  const caller = await authenticate(services, key);
+  if (!caller) throw new Refusal(401, "unauthorized", "The API key is wrong, or has been revoked.");
+  return caller;
+}

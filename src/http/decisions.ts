@@ -1,0 +1,135 @@
+import type { Tool } from "../app/types.ts";
+import { freeze } from "../core/arguments.ts";
+import type { Decision } from "../core/decisions.ts";
+import { parseCallId } from "../core/ids.ts";
+import type { JsonObject } from "../core/json.ts";
+import { maskError } from "../core/masking.ts";
+import { toResult } from "../core/result.ts";
+import { requestAt } from "../core/round.ts";
+import { toolNamed } from "../core/turn.ts";
+import { decideCall } from "../engine/decide.ts";
+import { stopRun } from "../engine/stop.ts";
+import { agentNamed } from "../engine/topology.ts";
+import type { RequestedCall } from "../models/model.ts";
+import { readRound, withLastRound } from "../store/runs.ts";
+import { headOf, NAME, RUN_QUERY, runResponse } from "./lookup.ts";
+import { quoted, Refusal } from "./problem.ts";
+import { MAX_BODY_BYTES, type Route, type RouteRequest, route } from "./route.ts";
+
+type DecisionRequest = RouteRequest<{ actor?: string }, { user?: string; wait?: number; until?: "ended" }>;
+
+const ACTOR = {
+  actor: { ...NAME, description: "The person on whose word the caller acts, for the audit trail." },
+} as const;
+const TEXT = { type: "string", minLength: 1, maxLength: 2000 } as const;
+const ON_CALL = { method: "POST", scope: "approve", query: RUN_QUERY } as const;
+
+const cancel = route(
+  {
+    method: "POST",
+    path: "/v1/runs/:id/cancel",
+    summary: "Start no new call, and end the run once no write is under way or unknown",
+    scope: "runs",
+    query: RUN_QUERY,
+    body: { type: "object", properties: ACTOR, additionalProperties: false },
+  },
+  async (request) => {
+    const { services, caller, body } = request;
+    const run = await withLastRound(services, await headOf(request));
+    await stopRun(services, run, { status: "cancelled", by: { keyId: caller.keyId, actor: body.actor } }, true);
+    return runResponse(request, (await headOf(request)).value);
+  },
+);
+
+const approve = route(
+  {
+    ...ON_CALL,
+    path: "/v1/runs/:id/calls/:callId/approve",
+    summary: "Approve a call, as it is or with other arguments",
+    body: { type: "object", properties: { arguments: { type: "object" }, ...ACTOR }, additionalProperties: false },
+  },
+  (request) =>
+    respondToDecision(request, async (tool, call) => {
+      const given = request.body.arguments as JsonObject | undefined;
+      if (!given) return { kind: "approve" };
+      const validation = (await tool?.parameters.validate(given)) ?? { valid: false, problem: "the tool is gone" };
+      if (!validation.valid)
+        throw new Refusal(400, "invalid_arguments", `The arguments are not valid: ${validation.problem}`);
+      return { kind: "approve", edit: { given, frozen: freeze(call, validation.value) } };
+    }),
+);
+
+const deny = route(
+  {
+    ...ON_CALL,
+    path: "/v1/runs/:id/calls/:callId/deny",
+    summary: "Deny a call. The model is told the reason",
+    body: { type: "object", properties: { reason: { ...TEXT, minLength: 0 }, ...ACTOR }, additionalProperties: false },
+  },
+  (request) =>
+    respondToDecision(request, async () => ({ kind: "deny", reason: maskError(request.body.reason ?? "", []) })),
+);
+
+const resolve = route(
+  {
+    ...ON_CALL,
+    path: "/v1/runs/:id/calls/:callId/resolve",
+    summary: "Say what became of a call whose outcome is unknown",
+    body: {
+      type: "object",
+      properties: {
+        outcome: { enum: ["succeeded", "failed", "retry"] },
+        result: { description: "With `succeeded`: what the model is shown." },
+        message: { ...TEXT, description: "With `failed`: what the model is told." },
+        attempt: {
+          type: "integer",
+          minimum: 1,
+          description: "With `retry`: the attempt that was judged not to have happened.",
+        },
+        ...ACTOR,
+      },
+      required: ["outcome"],
+      additionalProperties: false,
+    },
+  },
+  (request) =>
+    respondToDecision(request, async (tool) => {
+      const { outcome, result, message, attempt } = request.body;
+      if (outcome === "succeeded")
+        return { kind: outcome, result: toResult(result, tool?.maxResultBytes ?? MAX_BODY_BYTES, []) };
+      if (outcome === "failed" && message) return { kind: outcome, message: maskError(message, []) };
+      if (outcome === "retry" && attempt) return { kind: outcome, attempt };
+      throw new Refusal(
+        400,
+        "invalid_request",
+        `"${outcome}" needs "${outcome === "retry" ? "attempt" : "message"}" too.`,
+      );
+    }),
+);
+
+async function respondToDecision(
+  request: DecisionRequest,
+  decisionOn: (tool: Tool | undefined, call: RequestedCall) => Promise<Decision>,
+): Promise<Response> {
+  const { services, caller, body } = request;
+  const { value: head, rev } = await headOf(request);
+  const callId = request.param("callId");
+  const { round: number = 0, position = 0 } = parseCallId(head.runId, callId) ?? {};
+  const round = await readRound(services, head, number);
+  if (!round?.calls[position]) throw new Refusal(404, "not_found", `This run has no call ${quoted(callId)}.`);
+
+  const call = requestAt(round, position);
+  const decision = await decisionOn(toolNamed(agentNamed(services.app, head.agent), call.name), call);
+  const by = { keyId: caller.keyId, actor: body.actor };
+  const refusal = await decideCall(
+    services,
+    { head, headRev: rev, last: round },
+    { run: head, round, position },
+    decision,
+    by,
+  );
+  if (refusal) throw new Refusal(409, "wrong_state", refusal);
+  return runResponse(request, head);
+}
+
+export const decisionRoutes: readonly Route[] = [cancel, approve, deny, resolve];

@@ -1,0 +1,74 @@
+import { GRANTED_SCOPE_PATTERN, TENANT_PATTERN } from "../app/names.ts";
+import type { ApiKey } from "../client/views.ts";
+import type { ApiKeyRecord } from "../core/records.ts";
+import { isoTime } from "../core/time.ts";
+import { type Caller, createKey, findKey, listKeys, revokeKey } from "../engine/api-keys.ts";
+import { NAME } from "./lookup.ts";
+import { quoted, Refusal } from "./problem.ts";
+import { type Route, route } from "./route.ts";
+
+/** Only `admin` by name crosses tenants. Otherwise handing a customer `*` would hand them every other customer. */
+function governs(caller: Caller, key: Pick<ApiKeyRecord, "tenant" | "scopes">): boolean {
+  return caller.scopes.includes("admin") || (key.tenant === caller.tenant && !key.scopes.includes("admin"));
+}
+
+function keyView({ id, name, tenant, scopes, createdAt }: ApiKeyRecord): ApiKey {
+  return { id, name, tenant, scopes, createdAt: isoTime(createdAt) };
+}
+
+const create = route(
+  {
+    method: "POST",
+    path: "/v1/keys",
+    summary: "Make an API key. It is shown once",
+    scope: "admin",
+    body: {
+      type: "object",
+      properties: {
+        name: NAME,
+        tenant: { type: "string", pattern: TENANT_PATTERN.source },
+        scopes: {
+          type: "array",
+          items: { type: "string", pattern: GRANTED_SCOPE_PATTERN.source },
+          minItems: 1,
+          maxItems: 100,
+        },
+      },
+      required: ["name", "tenant", "scopes"],
+      additionalProperties: false,
+    },
+  },
+  async ({ services, caller, body }) => {
+    if (!governs(caller, body)) {
+      throw new Refusal(
+        403,
+        "forbidden",
+        'A key for another tenant, or with "admin", needs the scope "admin" by name.',
+      );
+    }
+    const { record, key } = await createKey(services, body);
+    services.log.info("key.created", { ...keyView(record), keyId: caller.keyId });
+    return Response.json({ ...keyView(record), key }, { status: 201, headers: { "cache-control": "no-store" } });
+  },
+);
+
+const list = route(
+  { method: "GET", path: "/v1/keys", summary: "List API keys", scope: "admin" },
+  async ({ services, caller }) =>
+    Response.json({ keys: (await listKeys(services)).filter((key) => governs(caller, key)).map(keyView) }),
+);
+
+const revoke = route(
+  { method: "DELETE", path: "/v1/keys/:id", summary: "Revoke an API key", scope: "admin" },
+  async ({ services, caller, param }) => {
+    const record = await findKey(services, param("id"));
+    if (!record || !governs(caller, record))
+      throw new Refusal(404, "not_found", `There is no key ${quoted(param("id"))}.`);
+    await revokeKey(services, record.id);
+    services.log.info("key.revoked", { id: record.id, keyId: caller.keyId });
+    // Not a 204: a streamed Function URL response with no body can hang.
+    return Response.json({ ...keyView(record), revoked: true });
+  },
+);
+
+export const keyRoutes: readonly Route[] = [create, list, revoke];

@@ -1,0 +1,73 @@
+import { didYouMean } from "../app/did-you-mean.ts";
+import type { Agent, App } from "../app/types.ts";
+import type { RunHead } from "../core/records.ts";
+import { SECOND_MS } from "../core/time.ts";
+import type { Creation } from "../engine/create-run.ts";
+import { findHead, waitForRun } from "../engine/read-runs.ts";
+import { agentNamed } from "../engine/topology.ts";
+import type { Stored } from "../store/documents.ts";
+import { readStart } from "../store/runs.ts";
+import { quoted, Refusal } from "./problem.ts";
+import type { RouteRequest } from "./route.ts";
+
+// What several routes share: from a request to the thing it names, and from a run to the response.
+
+const MAX_IDEMPOTENCY_KEY_LENGTH = 256;
+
+export const NAME = { type: "string", minLength: 1, maxLength: 256 } as const;
+
+export const AS_USER = {
+  user: { ...NAME, description: "Acts for this user: anyone else's run is then a 404." },
+} as const;
+
+export const WAIT = {
+  wait: {
+    type: "number",
+    minimum: 0,
+    maximum: 25,
+    description: "Seconds to hold the reply until the run ends or waits.",
+  },
+  until: { enum: ["ended"], description: "Goes on holding the reply while the run waits for a person." },
+} as const;
+
+export const RUN_QUERY = { type: "object", properties: { ...WAIT, ...AS_USER }, additionalProperties: false } as const;
+
+export function agentOf(app: App, name: string): Agent {
+  const agent = agentNamed(app, name);
+  if (agent) return agent;
+  const names = app.agents.map((known) => known.name);
+  const hint = didYouMean(name.slice(0, 100), names) || ` The agents are: ${names.join(", ")}.`;
+  throw new Refusal(404, "unknown_agent", `There is no agent ${quoted(name)}.${hint}`);
+}
+
+/** The tenant is part of the key, so another tenant's run cannot be told from none. */
+export async function headOf(request: RouteRequest<unknown, { user?: string }>): Promise<Stored<RunHead>> {
+  const { services, caller, query } = request;
+  const run = { tenant: caller.tenant, runId: request.param("id") };
+  const head = await findHead(services, run);
+  if (head && (query.user === undefined || (await readStart(services, run))?.user === query.user)) return head;
+  throw new Refusal(404, "not_found", `There is no run ${quoted(run.runId)}.`);
+}
+
+export function idempotencyKeyOf(request: RouteRequest<unknown, unknown>): string | undefined {
+  const key = request.header("idempotency-key");
+  if (key === undefined || (key !== "" && key.length <= MAX_IDEMPOTENCY_KEY_LENGTH)) return key;
+  throw new Refusal(400, "invalid_request", `Idempotency-Key must have 1 to ${MAX_IDEMPOTENCY_KEY_LENGTH} characters.`);
+}
+
+export function acceptedHead(creation: Creation): RunHead {
+  if ("head" in creation) return creation.head;
+  if (creation.kind === "thread_busy") {
+    throw new Refusal(409, "thread_busy", "The thread has a run that has not ended.", { runId: creation.runId });
+  }
+  throw new Refusal(409, "idempotency_conflict", "This Idempotency-Key was used with another body.");
+}
+
+export async function runResponse(
+  { services, query, signal }: RouteRequest<unknown, { wait?: number; until?: "ended" }>,
+  head: RunHead,
+  status = 200,
+): Promise<Response> {
+  const wait = { waitMs: (query.wait ?? 0) * SECOND_MS, untilEnded: query.until === "ended", signal };
+  return Response.json(await waitForRun(services, head, wait), { status });
+}

@@ -1,0 +1,26 @@
+import { STATUS_CODES } from "node:http";
+import type { Problem } from "../client/views.ts";
+
+/** Thrown anywhere in a route; becomes the response. */
+export class Refusal extends Error {
+  readonly problem: Problem;
+
+  constructor(status: number, code: string, detail: string, more: Pick<Problem, "runId"> = {}) {
+    super(detail);
+    this.problem = { type: "about:blank", title: STATUS_CODES[status] ?? "Error", status, code, detail, ...more };
+  }
+
+  toResponse(): Response {
+    const { status } = this.problem;
+    const challenge = status === 401 ? { "www-authenticate": "Bearer" } : undefined;
+    return Response.json(this.problem, {
+      status,
+      headers: { "content-type": "application/problem+json", ...challenge },
+    });
+  }
+}
+
+/** Quotes a caller's text in a message, at a bounded length. */
+export function quoted(text: string): string {
+  return JSON.stringify(text.length > 100 ? `${text.slice(0, 100)}…` : text);
+}

@@ -1,0 +1,93 @@
+import type { Context } from "hono";
+import type { FromSchema, JSONSchema } from "json-schema-to-ts";
+import { compileSchema } from "../app/schema.ts";
+import type { Schema } from "../app/types.ts";
+import type { Json } from "../core/json.ts";
+import type { Caller } from "../engine/api-keys.ts";
+import type { ApiServices } from "../engine/services.ts";
+import { quoted, Refusal } from "./problem.ts";
+
+export const MAX_BODY_BYTES = 1024 * 1024;
+
+export interface RouteRequest<Body, Query> {
+  services: ApiServices;
+  caller: Caller;
+  body: Body;
+  query: Query;
+  param(name: string): string;
+  header(name: string): string | undefined;
+  /** Aborted when the client has gone. */
+  signal: AbortSignal;
+}
+
+interface Description {
+  method: "GET" | "POST" | "PUT" | "DELETE";
+  /** With `:name` for a parameter. */
+  path: string;
+  summary: string;
+  scope: "runs" | "approve" | "admin";
+}
+
+export interface Route extends Description {
+  body: Schema | undefined;
+  query: Schema;
+  respond(services: ApiServices, caller: Caller, http: Context): Promise<Response>;
+}
+
+const NOTHING = { type: "object", properties: {}, additionalProperties: false } as const;
+
+/** A route is data, so that the schemas which validate its requests can also document it. */
+export function route<
+  const BodySchema extends JSONSchema & object = typeof NOTHING,
+  const QuerySchema extends JSONSchema & object = typeof NOTHING,
+  Body = FromSchema<BodySchema>,
+  Query = FromSchema<QuerySchema>,
+>(
+  definition: Description & { body?: BodySchema; query?: QuerySchema },
+  handle: (request: RouteRequest<NoInfer<Body>, NoInfer<Query>>) => Promise<Response>,
+): Route {
+  const body = definition.body && compileSchema(definition.body);
+  const query = compileSchema(definition.query ?? NOTHING);
+  return {
+    ...definition,
+    body,
+    query,
+    respond: async (services, caller, { req }) =>
+      handle({
+        services,
+        caller,
+        query: (await validated(query, typedQuery(query, req.query()), "query")) as Query,
+        body: (body && (await validated(body, await readJson(req.raw), "body"))) as Body,
+        param: (name) => req.param(name) ?? "",
+        header: (name) => req.header(name),
+        signal: req.raw.signal,
+      }),
+  };
+}
+
+async function validated(schema: Schema, value: Json, part: string): Promise<unknown> {
+  const validation = await schema.validate(value);
+  if (validation.valid) return validation.value;
+  throw new Refusal(400, "invalid_request", `The ${part} is not valid: ${validation.problem}`);
+}
+
+/** A query is all text. An empty value, as an unfilled form sends it, counts as absent. */
+function typedQuery(schema: Schema, query: Record<string, string>): Json {
+  const properties = schema.json.properties as Record<string, { type?: string } | undefined>;
+  const given = Object.entries(query).filter(([, text]) => text !== "");
+  return Object.fromEntries(
+    given.map(([name, text]) => {
+      const isNumber = /^(integer|number)$/.test(properties[name]?.type ?? "") && /^-?\d+(\.\d+)?$/.test(text);
+      return [name, isNumber ? Number(text) : text];
+    }),
+  );
+}
+
+async function readJson(request: Request): Promise<Json> {
+  const bytes = await request.arrayBuffer();
+  try {
+    return JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(bytes) || "{}");
+  } catch (error) {
+    throw new Refusal(400, "invalid_json", `The body is not JSON in UTF-8: ${quoted((error as Error).message)}`);
+  }
+}
