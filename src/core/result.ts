@@ -22,7 +22,10 @@ export function toResult(value: unknown, maxBytes: number, secretValues: readonl
     const json = typeof value !== "string" && (text === whole || /^[[{"]/.test(whole));
     const bytes = Buffer.byteLength(text);
     if (bytes <= maxBytes) return { text, json };
-    const { read } = new TextEncoder().encodeInto(text, new Uint8Array(maxBytes));
+    // The notice counts toward the cap, unless the cap is so small that it would crowd out the result.
+    const noticeBytes = cutNotice(maxBytes, bytes).length;
+    const room = maxBytes >= 2 * noticeBytes ? maxBytes - noticeBytes : maxBytes;
+    const { read } = new TextEncoder().encodeInto(text, new Uint8Array(room));
     return { text: text.slice(0, read), json, cutFromBytes: bytes };
   } catch {
     return { text: UNSHOWABLE, json: false };
@@ -52,7 +55,11 @@ function isScalar(value: unknown): boolean {
 /** What the model is shown. */
 export function showResult({ text, cutFromBytes }: ToolResult): string {
   if (cutFromBytes === undefined) return text.trim() === "" ? EMPTY : text;
-  return `${text}\n[The result was cut: these are the first ${Buffer.byteLength(text)} of ${cutFromBytes} bytes.]`;
+  return text + cutNotice(Buffer.byteLength(text), cutFromBytes);
+}
+
+function cutNotice(keptBytes: number, wholeBytes: number): string {
+  return `\n[The result was cut: these are the first ${keptBytes} of ${wholeBytes} bytes.]`;
 }
 
 /** What a caller is given. */
