@@ -7,6 +7,8 @@ export default defineConfig({
   resolve: { alias: [{ find: /^doggedly$/, replacement: source("./src/index.ts") }] },
   test: {
     include: ["test/**/*.test.ts"],
+    // Most of a test's time goes on waiting for timers and child processes.
+    maxWorkers: 3,
     // Generous, because no test measures speed: these only end a hang.
     testTimeout: 120_000,
     hookTimeout: 120_000,
