@@ -1,7 +1,6 @@
 import type { RequestedCall } from "../models/model.ts";
-import { canonicalJson, isDeeperThan, type Json, MAX_DEPTH } from "./json.ts";
+import { canonicalJson, isDeeperThan, isJsonObject, type Json, MAX_DEPTH } from "./json.ts";
 import { maskFields } from "./masking.ts";
-import type { CallRecord } from "./records.ts";
 
 /** Strict: broken JSON is never repaired, since half an argument can be a valid, wrong one. */
 export function parseArguments(text: string): { value: Json } | undefined {
@@ -14,13 +13,31 @@ export function parseArguments(text: string): { value: Json } | undefined {
 }
 
 /** The form of `CallRecord.arguments`: nothing, when the model's own text already says it. */
-export function freeze(request: RequestedCall, validated: unknown): string | undefined {
-  const frozen = canonicalJson(validated);
+export function freeze(request: RequestedCall, input: Json): string | undefined {
+  const frozen = canonicalJson(input);
   return frozen === canonicalJson(parseArguments(request.arguments)?.value) ? undefined : frozen;
 }
 
-export function areFrozen(call: CallRecord): boolean {
-  return call.approved === true || call.attempts > 0;
+/** `input`, with the fields that only `validated` has. */
+export function withDefaultsOf(input: Json, validated: unknown): Json {
+  if (Array.isArray(input) && Array.isArray(validated))
+    return input.map((item, at) => withDefaultsOf(item, validated[at]));
+  if (!isJsonObject(input) || !isJsonObject(validated)) return input;
+  const defaults = Object.entries(validated).filter(
+    ([key, value]) => value !== undefined && !Object.hasOwn(input, key),
+  );
+  return Object.fromEntries([
+    ...Object.entries(input).map(([key, value]) => [key, withDefaultsOf(value, validated[key])]),
+    ...defaults.map(([key, value]) => [key, JSON.parse(canonicalJson(value) ?? "null")]),
+  ]);
+}
+
+/** Parsing would round such an integer, and a write would then go to the neighbouring id. */
+export function hasInexactInteger(json: string): boolean {
+  if (!/\d{16}/.test(json)) return false;
+  const outsideStrings = json.replace(/\\./g, "").replace(/"[^"]*"/g, "");
+  const numbers = outsideStrings.match(/\d[\d.eE+-]*/g) ?? [];
+  return numbers.some((literal) => /^\d+$/.test(literal) && !Number.isSafeInteger(Number(literal)));
 }
 
 export function argumentsOf(request: RequestedCall, frozen: string | undefined): Json {

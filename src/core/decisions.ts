@@ -1,12 +1,10 @@
 import { fail, move, retry, succeed } from "./call.ts";
-import type { Json } from "./json.ts";
 import type { CallRecord, Signature } from "./records.ts";
 import type { ToolResult } from "./result.ts";
 
 // What a person may decide about a call.
 
 export interface Edit {
-  given: Json;
   /** As `CallRecord.arguments`. */
   frozen: string | undefined;
 }
@@ -50,13 +48,13 @@ export function decide(call: CallRecord, decision: Decision, signature: Signatur
   });
   if (decision.kind === "succeeded") return { call: succeed(cleared, decision.result, now) };
   if (decision.kind === "failed") return { call: fail(cleared, { code: "failed", message: decision.message }, now) };
-  return { call: retry(cleared, Math.max(now, call.quietAt ?? 0), now) };
+  return { call: retry(cleared, now, now) };
 }
 
 function approve(call: CallRecord, edit: Edit | undefined, signature: Signature, now: number): Ruling {
   const isEdit = edit !== undefined && edit.frozen !== call.arguments;
   if (isEdit && call.attempts > 0) return { refusal: "The call has been attempted, so its arguments cannot change." };
-  const edited = isEdit ? { ...call, edited: edit.given, arguments: edit.frozen } : call;
+  const edited: CallRecord = isEdit ? { ...call, edited: true, arguments: edit.frozen } : call;
   const approved = move(edited, { approved: true }, now, {
     type: "approved",
     ...signature,

@@ -149,10 +149,10 @@ export interface CallRecord {
   doubtFrom?: number;
   /** After this, no attempt made so far can still land. */
   quietAt?: number;
-  /** The validated arguments as canonical JSON, once they are frozen, and only if they are not the model's own. */
+  /** The arguments with edits and defaults written in, as canonical JSON, and only if they are not the model's own. */
   arguments?: string;
-  /** What a person put in place of the model's arguments. */
-  edited?: Json;
+  /** By a person. */
+  edited?: true;
   approved?: true;
   businessKey?: KeyClaim;
   blockedBy?: CallRef & { onPerson: boolean };

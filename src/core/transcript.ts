@@ -15,7 +15,7 @@ export function transcriptOf(rounds: readonly Round[], start?: RunStart): Histor
 
 export function shownResult(call: CallRecord): ShownResult {
   const notes: string[] = [];
-  if (call.edited !== undefined) notes.push(`A person changed the arguments to ${JSON.stringify(call.edited)}.`);
+  if (call.edited && call.arguments) notes.push(`A person changed the arguments to ${call.arguments}.`);
   if (call.repeat) notes.push("This is a repeat: it had already been done, and was not done again. The first result:");
   if (call.error) {
     return { text: showError({ ...call.error, message: [call.error.message, ...notes].join(" ") }), isError: true };

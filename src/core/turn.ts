@@ -1,7 +1,7 @@
 import type { Agent, Tool } from "../app/types.ts";
 import type { Failure } from "../client/views.ts";
 import type { ModelReply, RequestedCall } from "../models/model.ts";
-import { parseArguments } from "./arguments.ts";
+import { hasInexactInteger, parseArguments } from "./arguments.ts";
 import { fail, UNSTARTED } from "./call.ts";
 import type { CallPlan, Turn } from "./records.ts";
 import { failure, nextRound, type RunState, runDeadline } from "./run.ts";
@@ -54,9 +54,11 @@ export function planCalls(
   return requests.map((request, position) => {
     const tool = toolNamed(agent, request.name);
     const refusal = tool ? refusalOf(request, position, agent) : unknownTool(request.name, agent, scopes);
+    // A misspelt tool was still given some tool's arguments.
+    const sensitive = tool?.sensitive ?? [...new Set(agent.tools.flatMap((other) => other.sensitive))];
     return {
       parallel: tool?.parallel ? true : undefined,
-      sensitive: tool?.sensitive.length ? tool.sensitive : undefined,
+      sensitive: sensitive.length > 0 ? sensitive : undefined,
       record: refusal && fail(UNSTARTED, refusal, now),
     };
   });
@@ -67,6 +69,9 @@ function refusalOf(request: RequestedCall, position: number, { limits }: Agent):
     const message = `At most ${limits.maxCallsPerRound} calls run in one round, so this one did not. Ask for it again.`;
     return { code: "unavailable", message };
   }
-  if (parseArguments(request.arguments)) return undefined;
-  return { code: "invalid_arguments", message: "The arguments are not complete, valid JSON. Send one JSON object." };
+  if (!parseArguments(request.arguments)) {
+    return { code: "invalid_arguments", message: "The arguments are not complete, valid JSON. Send one JSON object." };
+  }
+  if (!hasInexactInteger(request.arguments)) return undefined;
+  return { code: "invalid_arguments", message: "An integer is too large to be read exactly. Send it as a string." };
 }

@@ -1,11 +1,10 @@
 import type { Tool } from "../app/types.ts";
-import { argumentsOf, freeze } from "../core/arguments.ts";
+import { argumentsOf } from "../core/arguments.ts";
 import { afterFinding, beginAsking, type Finding } from "../core/reconciliation.ts";
 import type { RunStart } from "../core/records.ts";
 import { toResult } from "../core/result.ts";
 import { requestAt } from "../core/round.ts";
 import { type CallSite, type Committed, recordAt } from "./commit.ts";
-import { validateCall } from "./screening.ts";
 import type { AppServices } from "./services.ts";
 import { withTimeLimit } from "./time-limit.ts";
 import { readSecrets, setbackOf, surroundingsOf } from "./tool-context.ts";
@@ -39,9 +38,10 @@ async function ask(services: AppServices, site: CallSite, tool: Tool, start: Run
   const request = requestAt(site.round, site.position);
   const surroundings = surroundingsOf(services, site, tool, start, await readSecrets(services, tool.secrets));
   const outcome = await withTimeLimit(services.clock, tool.timeoutMs, async (signal) => {
-    const validation = await validateCall(tool, request, call);
-    const isAsAttempted = validation.valid && freeze(request, validation.value) === call.arguments;
-    const args = isAsAttempted ? validation.value : argumentsOf(request, call.arguments);
+    const attempted = argumentsOf(request, call.arguments);
+    const validation = await tool.parameters.validate(attempted);
+    // Arguments that a deploy has made invalid are still the ones to ask about.
+    const args = validation.valid ? validation.value : attempted;
     return tool.reconcile?.(args, surroundings.contextFor(signal, call.attempts));
   });
   if (outcome.kind !== "returned") {

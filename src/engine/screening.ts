@@ -1,12 +1,13 @@
-import type { Tool, ToolContext, Validation } from "../app/types.ts";
+import type { Tool, ToolContext } from "../app/types.ts";
 import type { Failure } from "../client/views.ts";
-import { areFrozen, argumentsOf, freeze } from "../core/arguments.ts";
+import { argumentsOf, freeze } from "../core/arguments.ts";
 import { isInDoubt } from "../core/call.ts";
 import { digest } from "../core/ids.ts";
 import { maskSecrets } from "../core/masking.ts";
 import type { CallRecord } from "../core/records.ts";
 import { holdsScopes } from "../core/turn.ts";
 import type { RequestedCall } from "../models/model.ts";
+import { pinArguments } from "./pinning.ts";
 
 export interface Cleared {
   args: unknown;
@@ -21,12 +22,11 @@ export type Verdict = Cleared | { refusal: Failure };
 
 /** Schema, scopes, `check`, business key and approval, in that order. Changes nothing; a hook's throw passes through. */
 export async function screen(tool: Tool, request: RequestedCall, call: CallRecord, ctx: ToolContext): Promise<Verdict> {
-  const validation = await validateCall(tool, request, call);
-  if (!validation.valid)
-    return { refusal: { code: "invalid_arguments", message: maskSecrets(validation.problem, []) } };
-  const args = validation.value;
-  const frozen = freeze(request, args);
-  const haveChanged = areFrozen(call) && frozen !== call.arguments;
+  const pinned = await pinArguments(tool.parameters, argumentsOf(request, call.arguments));
+  if (!pinned.valid) return { refusal: { code: "invalid_arguments", message: maskSecrets(pinned.problem, []) } };
+  const { args } = pinned;
+  const frozen = freeze(request, pinned.input);
+  const haveChanged = frozen !== call.arguments;
   if (haveChanged && call.attempts > 0) {
     return {
       refusal: { code: "invalid_arguments", message: "The tool's parameters changed in mid-call. Call it again." },
@@ -40,17 +40,9 @@ export async function screen(tool: Tool, request: RequestedCall, call: CallRecor
   const businessKey = call.attempts === 0 ? await businessKeyOf(tool, args, ctx) : undefined;
   const needsApproval = call.approved ? haveChanged : !isInDoubt(call) && (await asksForApproval(tool, args, ctx));
   // A hook may have changed its arguments in place, and what runs must be what was validated and approved.
-  const again = freeze(request, args) === frozen ? validation : await validateCall(tool, request, call);
-  if (!again.valid || freeze(request, again.value) !== frozen) throw new Error("A hook changed the call's arguments.");
-  return { args: again.value, frozen, businessKey, needsApproval };
-}
-
-/** Prefers the way of validating that gives the frozen arguments again, whatever a deploy did to the defaults. */
-export async function validateCall(tool: Tool, request: RequestedCall, call: CallRecord): Promise<Validation> {
-  const fresh = await tool.parameters.validate(call.edited ?? argumentsOf(request, undefined));
-  if (!areFrozen(call) || (fresh.valid && freeze(request, fresh.value) === call.arguments)) return fresh;
-  const frozen = await tool.parameters.validate(argumentsOf(request, call.arguments));
-  return frozen.valid && freeze(request, frozen.value) === call.arguments ? frozen : fresh;
+  const untouched = await tool.parameters.validate(pinned.input);
+  if (!untouched.valid) return { refusal: { code: "invalid_arguments", message: maskSecrets(untouched.problem, []) } };
+  return { args: untouched.value, frozen, businessKey, needsApproval };
 }
 
 async function businessKeyOf(tool: Tool, args: unknown, ctx: ToolContext): Promise<string | undefined> {

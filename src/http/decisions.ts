@@ -8,6 +8,7 @@ import { toResult } from "../core/result.ts";
 import { requestAt } from "../core/round.ts";
 import { toolNamed } from "../core/turn.ts";
 import { decideCall } from "../engine/decide.ts";
+import { pinArguments } from "../engine/pinning.ts";
 import { stopRun } from "../engine/stop.ts";
 import { agentNamed } from "../engine/topology.ts";
 import type { RequestedCall } from "../models/model.ts";
@@ -52,10 +53,10 @@ const approve = route(
     respondToDecision(request, async (tool, call) => {
       const given = request.body.arguments as JsonObject | undefined;
       if (!given) return { kind: "approve" };
-      const validation = (await tool?.parameters.validate(given)) ?? { valid: false, problem: "the tool is gone" };
-      if (!validation.valid)
-        throw new Refusal(400, "invalid_arguments", `The arguments are not valid: ${validation.problem}`);
-      return { kind: "approve", edit: { given, frozen: freeze(call, validation.value) } };
+      if (!tool) throw new Refusal(400, "invalid_arguments", "A deploy has removed this call's tool.");
+      const pinned = await pinArguments(tool.parameters, given);
+      if (!pinned.valid) throw new Refusal(400, "invalid_arguments", `The arguments are not valid: ${pinned.problem}`);
+      return { kind: "approve", edit: { frozen: freeze(call, pinned.input) } };
     }),
 );
 
