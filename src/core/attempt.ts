@@ -20,7 +20,7 @@ export interface Setback {
 export type Report = { kind: "result"; result: ToolResult } | ({ kind: "setback" } & Setback) | { kind: "not_started" };
 
 /** Absent when a deploy has removed the tool. */
-export type Policy = Pick<Tool, "effect" | "maxAttempts" | "reconcile"> | undefined;
+export type Policy = Pick<Tool, "effect" | "maxAttempts" | "reconcile" | "settleMs"> | undefined;
 
 export function claim(call: CallRecord, tool: Tool, token: string, now: number): CallRecord {
   const deadline = now + START_WINDOW_MS + tool.timeoutMs;
@@ -89,7 +89,10 @@ function afterSetback(stored: CallRecord, setback: Setback, policy: Policy, jitt
     setback.retryable && hasAttemptsLeft && mayBeRepeated(call)
       ? retry(call, now + delayMs(setback, attempts, jitter), now)
       : fail(call, setback.error, now);
-  return next.state === "reconciling" && !policy?.reconcile ? askPerson(next, now) : next;
+  if (next.state !== "reconciling" || policy?.reconcile) return next;
+  // A person's word counts at once, so they are asked only when the request has had its time to land.
+  const askAt = Math.min(call.quietAt ?? now, now + (policy?.settleMs ?? Number.POSITIVE_INFINITY));
+  return askAt > now ? { ...next, dueAt: askAt } : askPerson(next, now);
 }
 
 /** A hook gave no answer before anything ran, so trying again is always safe. */
