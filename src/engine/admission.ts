@@ -17,8 +17,8 @@ import { missingSecret, readSecrets, setbackOf, surroundingsOf } from "./tool-co
 import { HOOK_LIMIT_MS } from "./topology.ts";
 import type { Visit } from "./visit.ts";
 
-/** Takes a pending call as far as it can go: to a refusal, a wait, or an attempt. */
-export async function admit(visit: Visit, site: CallSite, tool: Tool, start: RunStart): Promise<Committed> {
+/** Takes a pending call as far as it can go: to a refusal, a wait, or an attempt. `undefined` if it stays as it is. */
+export async function admit(visit: Visit, site: CallSite, tool: Tool, start: RunStart): Promise<Committed | undefined> {
   const { services, commit } = visit;
   const { clock } = services;
   const call = underPolicy(recordAt(site), tool);
@@ -54,14 +54,19 @@ export async function admit(visit: Visit, site: CallSite, tool: Tool, start: Run
 
   const cleared = outcome.value;
   const keyed = await holdKey(visit, site, cleared, start);
-  if ("won" in keyed) return keyed;
+  if (!keyed || "won" in keyed) return keyed;
   const admitted = { ...underPolicy(recordAt(keyed), tool), arguments: cleared.frozen };
   if (cleared.needsApproval) return commit(keyed, requestApproval(admitted, tool.approvalTimeoutMs, clock.now()));
   return execute(visit, keyed, admitted, { tool, args: cleared.args, surroundings });
 }
 
 /** Returns the call if it may go on, and otherwise what became of it. */
-async function holdKey(visit: Visit, from: CallSite, cleared: Cleared, start: RunStart): Promise<CallSite | Committed> {
+async function holdKey(
+  visit: Visit,
+  from: CallSite,
+  cleared: Cleared,
+  start: RunStart,
+): Promise<CallSite | Committed | undefined> {
   const { services, commit } = visit;
   const { run, round, position } = from;
   const call = recordAt(from);
@@ -85,10 +90,12 @@ async function holdKey(visit: Visit, from: CallSite, cleared: Cleared, start: Ru
   if (!mine) return site;
   const standing = await claimKey(services, run.tenant, { runId: run.runId, round: round.turn.round, position }, mine);
   if (standing.kind === "owned") return site;
-  return commit(site, withoutKey(recordAt(site), standing, services.clock.now()));
+  const next = withoutKey(recordAt(site), standing, services.clock.now());
+  if (next) return commit(site, next);
+  return site === from ? undefined : { won: true, site };
 }
 
-function withoutKey(call: CallRecord, standing: KeyStanding, now: number): CallRecord {
+function withoutKey(call: CallRecord, standing: KeyStanding, now: number): CallRecord | undefined {
   if (standing.kind === "repeat") return { ...succeed(call, standing.result, now), repeat: true };
   if (standing.kind !== "blocked") {
     const message = "This has already been done, with other arguments or for another user, and was not done again.";
@@ -96,9 +103,11 @@ function withoutKey(call: CallRecord, standing: KeyStanding, now: number): CallR
   }
   const { onPerson, ...by } = standing.by;
   const isNews = digest(call.blockedBy) !== digest(standing.by);
+  // A write would give this message a timer of its own, beside the one that the call has.
+  if (!isNews && now < (call.dueAt ?? 0)) return undefined;
   const since = isNews ? now : (call.trail.at(-1)?.at ?? now);
   // The owner wakes the call. Looking again, less and less often, covers a lost message.
   const waitMs = clamp(now - since, 2 * SECOND_MS, standing.willBeWoken ? 5 * MINUTE_MS : 5 * SECOND_MS);
   const step = isNews ? ({ type: "blocked", by, onPerson } as const) : undefined;
-  return move(call, { blockedBy: standing.by, dueAt: now + waitMs }, now, step);
+  return move(call, { blockedBy: standing.by, hookFailures: undefined, dueAt: now + waitMs }, now, step);
 }
