@@ -71,10 +71,10 @@ async function validated(schema: Schema, value: Json, part: string): Promise<unk
   throw new Refusal(400, "invalid_request", `The ${part} is not valid: ${validation.problem}`);
 }
 
-/** A query is all text. An empty value, as an unfilled form sends it, counts as absent. */
+/** A query is all text. An empty value, as an unfilled form sends it, counts as absent; but `user` is a guard. */
 function typedQuery(schema: Schema, query: Record<string, string>): Json {
   const properties = schema.json.properties as Record<string, { type?: string } | undefined>;
-  const given = Object.entries(query).filter(([, text]) => text !== "");
+  const given = Object.entries(query).filter(([name, text]) => text !== "" || name === "user");
   return Object.fromEntries(
     given.map(([name, text]) => {
       const isNumber = /^(integer|number)$/.test(properties[name]?.type ?? "") && /^-?\d+(\.\d+)?$/.test(text);
