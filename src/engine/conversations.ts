@@ -80,7 +80,11 @@ async function readEarlierRuns(services: Services, head: RunHead): Promise<Histo
   const runs = await Promise.all(
     earlier.filter((run) => run.runId !== head.runId).map((run) => readWholeRun(services, run)),
   );
-  return runs.flatMap(({ start, rounds }) => (start && rounds.every(isComplete) ? transcriptOf(rounds, start) : []));
+  return runs.flatMap(({ start, rounds }) => {
+    // An input that the model's server refused would make it refuse every later run of the thread too.
+    const wasNeverAnswered = !rounds[0]?.turn.reply && rounds[0]?.turn.end?.error?.code === "model_error";
+    return start && !wasNeverAnswered && rounds.every(isComplete) ? transcriptOf(rounds, start) : [];
+  });
 }
 
 function textUnits({ history }: Memory): number {
