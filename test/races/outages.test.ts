@@ -1,0 +1,95 @@
+import { describe, expect, it } from "vitest";
+import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from "../../src/core/time.ts";
+import { SHARD_SHARE } from "../../src/engine/sweeper.ts";
+import { DUE_SHARDS } from "../../src/store/layout.ts";
+import { openShop, refund } from "./shop.ts";
+
+describe("the API dies around a decision", () => {
+  async function waitLong() {
+    const shop = openShop({ refund: { approval: true } });
+    const run = await shop.ask([[refund()]]);
+    await shop.stage.pass(10 * HOUR_MS);
+    return { ...shop, run };
+  }
+
+  it.each([
+    ["after", "api puts call 1.0"],
+    ["before", "api sends"],
+  ] as const)("carries out an approval within two sweeps of a death %s '%s'", async (when, moment) => {
+    const { stage, run, refunds } = await waitLong();
+    stage.crash(when, moment);
+    await expect(run.decide(0, "approve")).rejects.toThrow("died");
+    await stage.pass(2 * MINUTE_MS);
+
+    expect(refunds).toHaveLength(1);
+    expect(await run.status()).toBe("succeeded");
+  });
+
+  it("goes on waiting if the approval was never stored", async () => {
+    const { stage, run, refunds } = await waitLong();
+    stage.crash("before", "api puts call 1.0");
+    await expect(run.decide(0, "approve")).rejects.toThrow("died");
+    await stage.pass(HOUR_MS);
+
+    expect(refunds).toEqual([]);
+    expect(await stage.listed("waiting")).toEqual([run.id]);
+  });
+
+  it("has the run's listed status repaired by the sweeper alone", async () => {
+    const { stage, run } = await waitLong();
+    stage.crash("after", "api puts call 1.0");
+    await expect(run.decide(0, "approve")).rejects.toThrow("died");
+    expect(await stage.listed("running")).toEqual([]);
+    await stage.skip(MINUTE_MS);
+    await stage.sweep();
+
+    expect(await stage.listed("running")).toEqual([run.id]);
+  });
+});
+
+describe("a run kills the loop each time", () => {
+  it("fails after the model's attempts, if loading the history is what kills", async () => {
+    const { stage, ask } = openShop({ agent: { limits: { timeoutMs: DAY_MS } } });
+    stage.crash("before", "loop queries start", { times: Number.POSITIVE_INFINITY });
+    const run = await ask([]);
+    await stage.pass(HOUR_MS);
+
+    expect(stage.count("loop queries start")).toBe(5);
+    expect(await run.read()).toMatchObject({ status: "failed", error: { code: "model_error" } });
+  });
+
+  it("is stopped by the sweeper at its deadline, if the loop cannot even start", async () => {
+    const { stage, ask } = openShop();
+    stage.crash("before", "loop", { times: Number.POSITIVE_INFINITY });
+    const run = await ask([]);
+    await stage.pass(14 * MINUTE_MS);
+    expect(await run.status()).toBe("queued");
+    await stage.pass(MINUTE_MS);
+
+    expect(await run.read()).toMatchObject({ status: "failed", error: { code: "timeout" } });
+  });
+});
+
+describe("an outage makes every run overdue at once", () => {
+  it("is drained in bounded shares, oldest first, and the wake times are spread", async () => {
+    const { stage, ask } = openShop();
+    const share = DUE_SHARDS * SHARD_SHARE;
+    const ids: string[] = [];
+    while (ids.length < share * 1.25) {
+      ids.push((await ask([])).id);
+      await stage.skip(1);
+    }
+    stage.purge();
+    await stage.skip(5 * MINUTE_MS);
+    const hinted = () => stage.sent("sweeper").map(({ body }) => JSON.parse(body).runId);
+
+    await stage.sweep();
+    expect(hinted()).toHaveLength(share);
+    expect(hinted()).toEqual(expect.arrayContaining(ids.slice(0, SHARD_SHARE)));
+    expect(hinted()).not.toContain(ids.at(-1));
+    await stage.sweep();
+    expect(hinted().sort()).toEqual(ids.sort());
+    const wakeSeconds = stage.items("head").map(({ dueSk }) => Math.floor(Number(dueSk) / SECOND_MS));
+    expect(new Set(wakeSeconds).size).toBeGreaterThan(20);
+  });
+});
