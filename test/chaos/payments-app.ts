@@ -1,0 +1,37 @@
+import { defineAgent, defineApp, defineTool } from "../../src/index.ts";
+
+export const TIMEOUT_MS = 2_000;
+/** Long enough that `reconcile` is first asked while a lost request may still land. */
+export const SETTLE_MS = 5_000;
+
+/** Two agents that pay through one bank. Only `reconciled` can ask it afterwards what happened. */
+export function paymentsApp({ BANK_URL, MODEL_URL, PROCESS_NAME = "", timeoutMs = TIMEOUT_MS }) {
+  async function askBank(method, reference, signal) {
+    const response = await fetch(`${BANK_URL}/${reference}`, { method, headers: { "x-sender": PROCESS_NAME }, signal });
+    return response.json();
+  }
+
+  async function reconcile({ reference }, { signal }) {
+    const { receipt } = await askBank("GET", reference, signal);
+    return receipt ? { happened: true, result: receipt } : { happened: false };
+  }
+
+  function agent(name, options) {
+    const pay = defineTool({
+      name: `pay_${name}`,
+      description: "Makes a payment.",
+      parameters: { type: "object", properties: { reference: { type: "string" } }, required: ["reference"] },
+      effect: "write",
+      timeoutMs,
+      settleMs: SETTLE_MS,
+      // One unlucky call can be cut short many times.
+      maxAttempts: 10,
+      execute: async ({ reference }, { signal }) => (await askBank("POST", reference, signal)).receipt,
+      ...options,
+    });
+    const model = { protocol: "chat", name: pay.name, baseUrl: MODEL_URL, apiKeySecret: "MODEL_KEY" };
+    return defineAgent({ name, instructions: "Pay.", tools: [pay], model: { ...model, timeoutMs, maxAttempts: 10 } });
+  }
+
+  return defineApp({ agents: [agent("reconciled", { reconcile }), agent("unreconciled", {})] });
+}
