@@ -1,5 +1,5 @@
 import { describe, expect, it } from "vitest";
-import { HOUR_MS } from "../../src/core/time.ts";
+import { HOUR_MS, MINUTE_MS } from "../../src/core/time.ts";
 import { byOrder, lookUp, openShop, refund } from "./shop.ts";
 
 const times = <Value>(length: number, value: Value): Value[] => Array.from({ length }, () => value);
@@ -18,6 +18,19 @@ describe("messages", () => {
 
     expect(refunds).toHaveLength(1);
     expect(await blocked.read()).toMatchObject({ status: "succeeded", calls: [{ repeat: true }] });
+  });
+
+  it("are dropped when another message has done their work", async () => {
+    const { stage, ask } = openShop();
+    await ask([[refund("A"), refund("B")]]);
+    await stage.deliver("loop");
+    await stage.skip(MINUTE_MS);
+    await stage.sweep();
+    await stage.deliver("loop");
+    expect(stage.sent("loop")).toHaveLength(2);
+    while (await stage.deliver("worker:default"));
+
+    expect(stage.sent("worker").map(({ queue }) => queue)).toEqual(["worker:default", "loop"]);
   });
 
   it("do not multiply from one fan-out to the next when every one arrives twice", async () => {
