@@ -1,4 +1,16 @@
 export { ApiError, ConnectionError } from "./api-error.ts";
-export { type Client, createClient, type NewRun } from "./client.ts";
+export { type Client, createClient, type NewApiKey, type NewRun, type Resolution } from "./client.ts";
 export type { ClientOptions } from "./transport.ts";
-export type { Call, CallStatus, Failure, Problem, Run, RunPage, RunStatus, Turn } from "./views.ts";
+export type {
+  AgentSummary,
+  ApiKey,
+  AuditEntry,
+  Call,
+  CallStatus,
+  Failure,
+  Problem,
+  Run,
+  RunPage,
+  RunStatus,
+  Turn,
+} from "./views.ts";

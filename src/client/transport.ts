@@ -11,11 +11,13 @@ export interface ClientOptions {
 }
 
 export interface ApiRequest {
-  method: "GET" | "POST";
+  method: "GET" | "POST" | "DELETE";
   path: string;
   query?: Record<string, string | number | undefined>;
   body?: unknown;
   idempotencyKey?: string;
+  /** A second delivery would do no harm and get the same answer. So it is for any read, and with an idempotency key. */
+  repeatable?: boolean;
   signal?: AbortSignal;
 }
 
@@ -26,7 +28,7 @@ const ATTEMPT_TIMEOUT_MS = 35_000;
 const FIRST_BACKOFF_MS = 200;
 const MAX_BACKOFF_MS = 5_000;
 
-/** Sends a request again after a failure that may pass, so each must be a read or carry an idempotency key. */
+/** Sends a request again after a failure that may pass, if that is safe. */
 export function createTransport({ url, apiKey, maxAttempts = 4 }: ClientOptions): Send {
   if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) {
     throw new TypeError(`${JSON.stringify(url)} is not an http:// or https:// address.`);
@@ -51,7 +53,7 @@ export function createTransport({ url, apiKey, maxAttempts = 4 }: ClientOptions)
         return (await sendOnce(target, init, request.signal)) as Result;
       } catch (error) {
         request.signal?.throwIfAborted();
-        if (attempt >= maxAttempts || !mayPass(error)) throw error;
+        if (attempt >= maxAttempts || !mayRetry(request, error)) throw error;
       }
       const backoffMs = Math.min(FIRST_BACKOFF_MS * 2 ** (attempt - 1), MAX_BACKOFF_MS) * (0.5 + Math.random() / 2);
       await new Promise((resolve) => setTimeout(resolve, backoffMs));
@@ -81,9 +83,11 @@ async function sendOnce(target: URL, init: RequestInit, signal: AbortSignal | un
   });
 }
 
-function mayPass(error: unknown): boolean {
-  if (error instanceof ApiError) return error.problem.status >= 500 || error.problem.status === 429;
-  return error instanceof ConnectionError;
+function mayRetry({ method, idempotencyKey, repeatable }: ApiRequest, error: unknown): boolean {
+  // A throttled request was not carried out.
+  if (error instanceof ApiError && error.problem.status === 429) return true;
+  const mayPass = error instanceof ApiError ? error.problem.status >= 500 : error instanceof ConnectionError;
+  return mayPass && (repeatable || method === "GET" || idempotencyKey !== undefined);
 }
 
 function parseOrUndefined(text: string): unknown {

@@ -14,7 +14,7 @@ export interface Call {
   id: string;
   round: number;
   tool: string;
-  /** What runs, edits and defaults included. The model's raw text if that was not JSON. */
+  /** With edits and defaults written in, and before any transform. The model's raw text if that was not JSON. */
   arguments: Json;
   status: CallStatus;
   attempts: number;
