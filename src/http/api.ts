@@ -10,7 +10,7 @@ import { quoted, Refusal } from "./problem.ts";
 import { MAX_BODY_BYTES, type Route } from "./route.ts";
 import { runRoutes } from "./runs.ts";
 
-const ROUTES: readonly Route[] = [...runRoutes, ...decisionRoutes, ...agentRoutes, ...keyRoutes];
+export const ROUTES: readonly Route[] = [...runRoutes, ...decisionRoutes, ...agentRoutes, ...keyRoutes];
 
 /** The one HTTP handler, on Lambda and in `doggedly dev`. */
 export function createApi(services: ApiServices): Hono {

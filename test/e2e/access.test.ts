@@ -1,0 +1,166 @@
+import { ScanCommand } from "@aws-sdk/client-dynamodb";
+import { describe, test } from "vitest";
+import { dynamoClient } from "../../src/aws/clients.ts";
+import { ROUTES } from "../../src/http/api.ts";
+import { crash, eventually, refused, scriptedCases } from "./scripted-cases.ts";
+
+const scenario = scriptedCases();
+const nameOf = ({ method, path }) => `${method} ${path}`;
+const bearer = ({ key }) => ({ authorization: `Bearer ${key}` });
+const revoke = (t, { id }, as) => t.system.request("DELETE", `/v1/keys/${id}`, {}, as && bearer(as));
+const ids = (list) => list.map(({ id }) => id);
+
+/** A request that works for the owner must find nothing for another tenant, nor for another user. */
+function byId(body = undefined, args = {}) {
+  return async (t, owner, stranger, route) => {
+    const run = await owner.run([args], { user: "ann" });
+    const trail = await owner.client.runs.audit(run.id);
+    const pathTo = ({ id, calls }, query = "") => route.path.replace(":id", id).replace(":callId", calls[0].id) + query;
+    const send = (key, path) => t.system.request(route.method, path, body, bearer(key));
+    const replies = [await send(stranger, pathTo(run)), await send(owner, pathTo(run, "?user=bob"))];
+    if (route.path.includes(":callId")) {
+      const { id } = await owner.run([args], { user: "bob" });
+      replies.push(await send(owner, pathTo({ ...run, id }, "?user=bob")));
+    }
+    for (const reply of replies) t.expect(reply).toMatchObject({ status: 404, body: { code: "not_found" } });
+    t.expect((await send(owner, pathTo(run, "?user="))).status).toBe(400);
+    t.expect(await owner.client.runs.audit(run.id)).toEqual(trail);
+    t.expect((await send(owner, pathTo(run, "?user=ann"))).status).toBe(200);
+  };
+}
+
+const ISOLATION = {
+  "GET /v1/runs/:id": byId(),
+  "GET /v1/runs/:id/audit": byId(),
+  "POST /v1/runs/:id/cancel": byId({}),
+  "POST /v1/runs/:id/calls/:callId/approve": byId({}),
+  "POST /v1/runs/:id/calls/:callId/deny": byId({}),
+  "POST /v1/runs/:id/calls/:callId/resolve": byId({ outcome: "succeeded" }, { crashes: true }),
+
+  async "POST /v1/runs"(t, owner, stranger) {
+    const body = { agent: t.agent, input: "[{}]", threadId: "shared", user: "ann" };
+    const options = { idempotencyKey: "shared", wait: true };
+    await owner.client.runs.create(body, options);
+    await t.expect(owner.client.runs.create(body)).rejects.toMatchObject(refused(409, "thread_busy"));
+    const asBob = { ...body, user: "bob" };
+    await t
+      .expect(owner.client.runs.create(asBob, options))
+      .rejects.toMatchObject(refused(409, "idempotency_conflict"));
+    t.expect((await owner.client.runs.create(asBob)).user).toBe("bob");
+    const sent = { ...bearer(stranger), "idempotency-key": "shared" };
+    t.expect((await t.system.request("POST", "/v1/runs", body, sent)).status).toBe(201);
+  },
+  async "GET /v1/runs"(t, owner, stranger) {
+    const run = await owner.run([{}], { user: "ann" });
+    await eventually(async () => t.expect(ids((await owner.client.runs.list({ user: "ann" })).runs)).toEqual([run.id]));
+    t.expect((await stranger.client.runs.list()).runs).toEqual([]);
+    t.expect((await owner.client.runs.list({ user: "bob" })).runs).toEqual([]);
+    await t.expect(owner.client.runs.list({ user: "" })).rejects.toMatchObject(refused(400, "invalid_request"));
+  },
+  async "GET /v1/agents"(t, owner, stranger) {
+    const before = await stranger.client.agents.list();
+    await owner.run();
+    t.expect(await stranger.client.agents.list()).toEqual(before);
+  },
+  async "POST /v1/keys"(t, owner, stranger) {
+    const create = (tenant, scopes) => stranger.client.keys.create({ name: "new", tenant, scopes });
+    await t.expect(create(owner.tenant, ["runs"])).rejects.toMatchObject(refused(403, "forbidden"));
+    await t.expect(create(stranger.tenant, ["admin"])).rejects.toMatchObject(refused(403, "forbidden"));
+    t.expect((await create(stranger.tenant, ["runs"])).tenant).toBe(stranger.tenant);
+  },
+  async "GET /v1/keys"(t, owner, stranger) {
+    const operator = await t.withKey(stranger.tenant, ["admin"]);
+    await eventually(async () => t.expect(ids(await operator.client.keys.list())).toContain(owner.id));
+    t.expect(ids(await stranger.client.keys.list())).toEqual([stranger.id]);
+  },
+  async "DELETE /v1/keys/:id"(t, owner, stranger) {
+    const operator = await t.withKey(stranger.tenant, ["admin"]);
+    for (const key of [owner, operator]) t.expect((await revoke(t, key, stranger)).status).toBe(404);
+    t.expect((await revoke(t, owner, operator)).body).toMatchObject({ id: owner.id, revoked: true });
+  },
+};
+
+describe.concurrent("access", () => {
+  test("every route has a case for other tenants and users", ({ expect }) => {
+    expect(Object.keys(ISOLATION).sort()).toEqual(ROUTES.map(nameOf).sort());
+  });
+
+  for (const route of ROUTES) {
+    scenario(
+      `${nameOf(route)} reaches nothing of another tenant or user`,
+      { approval: (args) => !args.crashes, execute: crash },
+      async (t) => {
+        const [owner, stranger] = await Promise.all([t.withKey(t.agent, ["*"]), t.withKey(`${t.agent}-b`, ["*"])]);
+        await ISOLATION[nameOf(route)](t, owner, stranger, route);
+      },
+    );
+  }
+
+  scenario("every route needs a key, and its own scope", {}, async (t) => {
+    const scopes = ["runs", "approve", "admin"];
+    for (const scope of scopes) {
+      const key = await t.withKey(
+        t.agent,
+        scopes.filter((other) => other !== scope),
+      );
+      const needs = ({ path }) =>
+        path.startsWith("/v1/keys") ? "admin" : path.includes("/calls/") ? "approve" : "runs";
+      for (const { method, path } of ROUTES.filter((route) => needs(route) === scope)) {
+        const body = method === "GET" ? undefined : {};
+        const without = await t.system.request(method, path, body, { authorization: undefined });
+        const lacking = await t.system.request(method, path, body, bearer(key));
+        t.expect([without.status, lacking.status], `${method} ${path}`).toEqual([401, 403]);
+      }
+    }
+  });
+
+  scenario("a key is shown once, is stored and logged nowhere, and stops at revocation", {}, async (t) => {
+    const made = await t.withKey(t.agent, ["runs"]);
+    t.expect((await made.run()).status).toBe("succeeded");
+    const dynamodb = dynamoClient({ endpoint: t.system.dynamodbUrl });
+    const { Items } = await dynamodb.send(new ScanCommand({ TableName: t.system.tableName }));
+    dynamodb.destroy();
+    const stored = Items.flatMap(Object.values).map((value) => (value.B ? Buffer.from(value.B).toString() : value));
+    for (const place of [stored, t.system.logs, await t.client.keys.list()]) {
+      t.expect(JSON.stringify(place)).toContain(made.id);
+      t.expect(JSON.stringify(place)).not.toContain(made.key.slice(-48));
+    }
+    const mistyped = { key: made.key.slice(0, -1) + (made.key.endsWith("0") ? "1" : "0") };
+    t.expect((await t.system.request("GET", "/v1/agents", undefined, bearer(mistyped))).status).toBe(401);
+
+    await revoke(t, made);
+    await t.expect(made.run()).rejects.toMatchObject(refused(401, "unauthorized"));
+    t.expect(ids(await t.client.keys.list())).not.toContain(made.id);
+  });
+
+  const whoAsks = (_args, { tenant, user, context }) => ({ tenant, user, context });
+  scenario(
+    "a tool is offered, and runs, only with all of its scopes",
+    { scopes: ["refunds", "eu"], execute: whoAsks },
+    async (t) => {
+      const listed = async ({ client }) => (await client.agents.list()).find(({ name }) => name === t.agent).tools;
+      const lacking = await t.withKey(t.agent, ["runs", "refunds"]);
+      t.expect((await lacking.run()).calls).toMatchObject([{ error: { code: "forbidden" } }]);
+      t.expect([t.views[0].tools, await listed(lacking), t.executed]).toEqual([[], [], []]);
+
+      const holding = await t.withKey(t.agent, ["runs", "refunds", "eu"]);
+      const caller = { user: "ann", context: { plan: "gold" } };
+      const run = await holding.run([{ user: "bob", tenant: "default" }], caller);
+      t.expect(run.calls[0].result).toEqual({ tenant: t.agent, ...caller });
+      t.expect(t.views.at(-1).tools).toEqual([t.tool]);
+      t.expect(await listed(holding)).toMatchObject([{ name: t.tool }]);
+    },
+  );
+
+  scenario("the client passes its user on every route of a run", { approval: true }, async (t) => {
+    const { id, calls } = await t.run([{}], { user: "ann" });
+    const { runs, calls: decisions } = t.client;
+    const asBob = { user: "bob" };
+    const requests = [
+      ...[runs.get, runs.wait, runs.audit, runs.cancel].map((method) => () => method(id, asBob)),
+      ...[decisions.approve, decisions.deny].map((method) => () => method(id, calls[0].id, asBob)),
+      () => decisions.resolve(id, calls[0].id, { outcome: "succeeded" }, asBob),
+    ];
+    for (const send of requests) await t.expect(send()).rejects.toMatchObject(refused(404, "not_found"));
+  });
+});
