@@ -1,5 +1,4 @@
 import { Hono } from "hono";
-import { bodyLimit } from "hono/body-limit";
 import { holdsScopes } from "../core/turn.ts";
 import { authenticate, type Caller } from "../engine/api-keys.ts";
 import type { ApiServices } from "../engine/services.ts";
@@ -7,7 +6,7 @@ import { agentRoutes } from "./agents.ts";
 import { decisionRoutes } from "./decisions.ts";
 import { keyRoutes } from "./keys.ts";
 import { quoted, Refusal } from "./problem.ts";
-import { MAX_BODY_BYTES, type Route } from "./route.ts";
+import type { Route } from "./route.ts";
 import { runRoutes } from "./runs.ts";
 
 export const ROUTES: readonly Route[] = [...runRoutes, ...decisionRoutes, ...agentRoutes, ...keyRoutes];
@@ -16,7 +15,6 @@ export const ROUTES: readonly Route[] = [...runRoutes, ...decisionRoutes, ...age
 export function createApi(services: ApiServices): Hono {
   const api = new Hono();
   api.get("/healthz", (http) => http.json({ status: "ok" }));
-  api.use(bodyLimit({ maxSize: MAX_BODY_BYTES, onError: tooLarge }));
   for (const route of ROUTES) {
     api.on(route.method, route.path, async (http) => {
       const caller = await callerOf(services, http.req.header("authorization"));
@@ -36,13 +34,6 @@ export function createApi(services: ApiServices): Hono {
     return new Refusal(500, "internal", `The request failed. The logs have it under ${reference}.`).toResponse();
   });
   return api;
-}
-
-function tooLarge(): Response {
-  const response = new Refusal(413, "body_too_large", `The body is over 1 MiB (${MAX_BODY_BYTES} bytes).`).toResponse();
-  // The rest of the body is still on its way, so the connection cannot carry another request.
-  response.headers.set("connection", "close");
-  return response;
 }
 
 async function callerOf(services: ApiServices, authorization: string | undefined): Promise<Caller> {

@@ -13,9 +13,10 @@ import { stopRun } from "../engine/stop.ts";
 import { agentNamed } from "../engine/topology.ts";
 import type { RequestedCall } from "../models/model.ts";
 import { readRound, withLastRound } from "../store/runs.ts";
+import { MAX_BODY_BYTES } from "./body.ts";
 import { headOf, NAME, RUN_QUERY, runResponse } from "./lookup.ts";
 import { quoted, Refusal } from "./problem.ts";
-import { MAX_BODY_BYTES, type Route, type RouteRequest, route } from "./route.ts";
+import { type Route, type RouteRequest, route } from "./route.ts";
 
 type DecisionRequest = RouteRequest<{ actor?: string }, { user?: string; wait?: number; until?: "ended" }>;
 

@@ -1,6 +1,12 @@
 import { STATUS_CODES } from "node:http";
 import type { Problem } from "../client/views.ts";
 
+const HEADERS: Record<number, Record<string, string>> = {
+  401: { "www-authenticate": "Bearer" },
+  // The rest of the body is still on its way, so the connection cannot carry another request.
+  413: { connection: "close" },
+};
+
 /** Thrown anywhere in a route; becomes the response. */
 export class Refusal extends Error {
   readonly problem: Problem;
@@ -12,10 +18,9 @@ export class Refusal extends Error {
 
   toResponse(): Response {
     const { status } = this.problem;
-    const challenge = status === 401 ? { "www-authenticate": "Bearer" } : undefined;
     return Response.json(this.problem, {
       status,
-      headers: { "content-type": "application/problem+json", ...challenge },
+      headers: { "content-type": "application/problem+json", ...HEADERS[status] },
     });
   }
 }

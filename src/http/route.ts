@@ -5,9 +5,8 @@ import type { Schema } from "../app/types.ts";
 import type { Json } from "../core/json.ts";
 import type { Caller } from "../engine/api-keys.ts";
 import type { ApiServices } from "../engine/services.ts";
-import { quoted, Refusal } from "./problem.ts";
-
-export const MAX_BODY_BYTES = 1024 * 1024;
+import { readJson } from "./body.ts";
+import { Refusal } from "./problem.ts";
 
 export interface RouteRequest<Body, Query> {
   services: ApiServices;
@@ -81,13 +80,4 @@ function typedQuery(schema: Schema, query: Record<string, string>): Json {
       return [name, isNumber ? Number(text) : text];
     }),
   );
-}
-
-async function readJson(request: Request): Promise<Json> {
-  const bytes = await request.arrayBuffer();
-  try {
-    return JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(bytes) || "{}");
-  } catch (error) {
-    throw new Refusal(400, "invalid_json", `The body is not JSON in UTF-8: ${quoted((error as Error).message)}`);
-  }
 }

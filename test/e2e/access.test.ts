@@ -7,7 +7,6 @@ import { crash, eventually, refused, scriptedCases } from "./scripted-cases.ts";
 const scenario = scriptedCases();
 const nameOf = ({ method, path }) => `${method} ${path}`;
 const bearer = ({ key }) => ({ authorization: `Bearer ${key}` });
-const revoke = (t, { id }, as) => t.system.request("DELETE", `/v1/keys/${id}`, {}, as && bearer(as));
 const ids = (list) => list.map(({ id }) => id);
 
 /** A request that works for the owner must find nothing for another tenant, nor for another user. */
@@ -75,8 +74,10 @@ const ISOLATION = {
   },
   async "DELETE /v1/keys/:id"(t, owner, stranger) {
     const operator = await t.withKey(stranger.tenant, ["admin"]);
-    for (const key of [owner, operator]) t.expect((await revoke(t, key, stranger)).status).toBe(404);
-    t.expect((await revoke(t, owner, operator)).body).toMatchObject({ id: owner.id, revoked: true });
+    for (const { id } of [owner, operator]) {
+      await t.expect(stranger.client.keys.revoke(id)).rejects.toMatchObject(refused(404, "not_found"));
+    }
+    t.expect((await operator.client.keys.revoke(owner.id)).id).toBe(owner.id);
   },
 };
 
@@ -106,9 +107,8 @@ describe.concurrent("access", () => {
       const needs = ({ path }) =>
         path.startsWith("/v1/keys") ? "admin" : path.includes("/calls/") ? "approve" : "runs";
       for (const { method, path } of ROUTES.filter((route) => needs(route) === scope)) {
-        const body = method === "GET" ? undefined : {};
-        const without = await t.system.request(method, path, body, { authorization: undefined });
-        const lacking = await t.system.request(method, path, body, bearer(key));
+        const without = await t.system.request(method, path, undefined, { authorization: undefined });
+        const lacking = await t.system.request(method, path, undefined, bearer(key));
         t.expect([without.status, lacking.status], `${method} ${path}`).toEqual([401, 403]);
       }
     }
@@ -128,7 +128,7 @@ describe.concurrent("access", () => {
     const mistyped = { key: made.key.slice(0, -1) + (made.key.endsWith("0") ? "1" : "0") };
     t.expect((await t.system.request("GET", "/v1/agents", undefined, bearer(mistyped))).status).toBe(401);
 
-    await revoke(t, made);
+    await t.client.keys.revoke(made.id);
     await t.expect(made.run()).rejects.toMatchObject(refused(401, "unauthorized"));
     t.expect(ids(await t.client.keys.list())).not.toContain(made.id);
   });
