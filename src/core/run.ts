@@ -83,7 +83,8 @@ export function wakeWhileRunning(state: RunState, now: number): number {
 export function wakeAfterSweep(state: RunState, jitter: string, now: number): number {
   const { head, last } = state;
   const capMs = head.status === "waiting" || hasEnded(head.status) ? HOUR_MS : 5 * MINUTE_MS;
-  const timers = last ? dueCalls(last).map((due) => due.at) : [];
+  // A blocked call's timer is itself only a fallback.
+  const timers = last ? dueCalls(last).flatMap(({ position, at }) => (last.calls[position]?.blockedBy ? [] : at)) : [];
   if (statusOf(state) !== "waiting") timers.push(runDeadline(state, now));
   const backedOff =
     now + clamp(backoffMs(head.sweeps + 1, WAKE_INTERVAL_MS, capMs, jitter), WAKE_INTERVAL_MS / 2, capMs);
