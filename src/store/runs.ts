@@ -51,7 +51,7 @@ export function withCall(round: StoredRound, position: number, { value, rev }: S
 }
 
 export async function readRounds(storage: Storage, run: RunRef, first: number, last?: number): Promise<StoredRound[]> {
-  return assemble([], await readDocuments(storage, stepsFrom(run, stepKey(run, first), last)));
+  return assemble([], await readDocuments(storage, stepsFrom(run, stepKey(run, first), last)), first);
 }
 
 export async function readRound(storage: Storage, run: RunRef, round: number): Promise<StoredRound | undefined> {
@@ -82,14 +82,15 @@ export async function readWholeRun(storage: Storage, head: RunHead): Promise<Sto
   return { head, start, rounds: assemble([], steps) };
 }
 
-function assemble(known: readonly StoredRound[], steps: readonly Found<unknown>[]): StoredRound[] {
+function assemble(known: readonly StoredRound[], steps: readonly Found<unknown>[], first = 1): StoredRound[] {
   const rounds = [...known];
   for (const step of steps) {
     const { round, position } = parseStepKey(step.key);
     const last = rounds.at(-1);
+    if (round === 0) continue;
     if (position === undefined) {
-      if (last && round !== last.turn.round + 1) break;
-      if (round > 0) rounds.push(freshRound(step.value as Turn, step.deleteAt ?? Number.POSITIVE_INFINITY));
+      if (round !== (last ? last.turn.round + 1 : first)) break;
+      rounds.push(freshRound(step.value as Turn, step.deleteAt ?? Number.POSITIVE_INFINITY));
     } else if (last?.turn.round === round) {
       rounds[rounds.length - 1] = withCall(last, position, step as Found<CallRecord>);
     }
