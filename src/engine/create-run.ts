@@ -78,11 +78,13 @@ async function storeRun(services: AppServices, request: RunRequest, runId: strin
     keptUntil: keepUntil(services.retentionMs, now),
     owed: services.app.onEvent ? ["notify"] : undefined,
   };
-  await swapDocument(services, { key: stepKey(head, 0), deleteAt: head.keptUntil }, start, undefined);
+  const started = await swapDocument(services, { key: stepKey(head, 0), deleteAt: head.keptUntil }, start, undefined);
   const { won, stored } = await swapDocument(services, placeHead(head), head, undefined);
   if (stored?.value.runId !== runId) return undefined;
-  if (won) logEntry(services, head, createdEntry(start, now));
-  return accept(services, won ? "created" : "repeat", stored.value);
+  // The head may have landed unheard, and have been changed since.
+  const isMine = won || (started.won && stored.value.createdAt === now);
+  if (isMine) logEntry(services, head, createdEntry(start, now));
+  return accept(services, isMine ? "created" : "repeat", stored.value);
 }
 
 async function accept(services: AppServices, kind: "created" | "repeat", head: RunHead): Promise<Creation> {
