@@ -1,0 +1,128 @@
+import { compileSchema } from "../../src/app/schema.ts";
+import type { App, AppEvent, Tool } from "../../src/app/types.ts";
+import { defineAgent, defineApp, defineTool, scriptedModel } from "../../src/index.ts";
+import { type Arguments, RULES } from "./ledger.ts";
+import { check, execute, reconcile } from "./outside.ts";
+import type { ToolName } from "./scenario.ts";
+import type { World } from "./world.ts";
+
+function parametersWith(defaults: Record<string, string>) {
+  const optional = Object.entries(defaults).map(([name, value]) => [name, { type: "string", default: value }]);
+  const required = { order: { type: "integer" }, amount: { type: "integer" } };
+  return {
+    type: "object" as const,
+    properties: { ...required, ...Object.fromEntries(optional) },
+    required: Object.keys(required),
+  };
+}
+
+// Defined and compiled once. A seed copies them with its own settings.
+const LATER_SCHEMAS = [{ currency: "EUR" }, { currency: "USD", speed: "express" }].map((defaults) =>
+  compileSchema(parametersWith(defaults as Record<string, string>)),
+);
+const TOOL = defineTool({
+  name: "tool",
+  description: "Acts on an order.",
+  parameters: parametersWith({ currency: "USD" }),
+  effect: "write",
+  execute() {},
+});
+const AGENT = defineAgent({ name: "agent", model: scriptedModel(() => "") });
+const APP = defineApp({ agents: [AGENT] });
+
+interface Design {
+  name: ToolName;
+  settings: Partial<Tool>;
+  reconciles?: boolean;
+  keyPrefix?: string;
+}
+
+const DESIGNS: Record<ToolName, Omit<Design, "name">> = {
+  lookup: { settings: { effect: "read", parallel: true } },
+  peek: { settings: { effect: "read", parallel: true, inline: true } },
+  upsert: { settings: { effect: "idempotent" } },
+  email: { settings: {} },
+  charge: { settings: { worker: "payments" }, reconciles: true },
+  refund: { settings: {}, reconciles: true, keyPrefix: "order" },
+  wire: { settings: { scopes: ["payments"] } },
+};
+
+export interface Release {
+  designs: Design[];
+  app: App;
+}
+
+export function firstRelease(world: World): Release {
+  const designs = [...new Set(world.scenario.tools)].map((name) => {
+    const design = { name, ...DESIGNS[name] };
+    return RULES.beganAsRead(name) || world.random.chance(0.75)
+      ? design
+      : { ...design, reconciles: !design.reconciles };
+  });
+  return release(world, designs);
+}
+
+export function nextRelease(world: World, { designs }: Release): Release {
+  const { random } = world;
+  const name = random.pick(world.scenario.tools);
+  const others = designs.filter((design) => design.name !== name);
+  const old = designs.find((design) => design.name === name) ?? { name, ...DESIGNS[name] };
+  const set = (settings: Partial<Tool>): Design[] => [{ ...old, settings: { ...old.settings, ...settings } }];
+  const effect = (old.settings.effect ?? "write") === "write" ? "idempotent" : "write";
+  const changes = {
+    "tool removed": [],
+    "effect changed": set({ effect, parallel: false, inline: false }),
+    "default changed": set({ parameters: random.pick(LATER_SCHEMAS) }),
+    "worker changed": set({ worker: "other", inline: false }),
+    "key changed": [{ ...old, keyPrefix: old.keyPrefix && `${old.keyPrefix}+` }],
+  };
+  const change = random.pick([...Object.keys(changes), "effect changed", "default changed"]) as keyof typeof changes;
+  world.seen.add(change);
+  world.note?.(`deploy: ${name}, ${change}`);
+  return release(world, [...others, ...changes[change]]);
+}
+
+function release(world: World, designs: Design[]): Release {
+  const { runTimeoutMs, maxRounds, hasOnEvent } = world.scenario;
+  const agent = {
+    ...AGENT,
+    tools: designs.map((design) => toolOf(world, design)),
+    model: AGENT.model && { ...AGENT.model, timeoutMs: 5_000, maxAttempts: 4 },
+    limits: { maxRounds, maxCallsPerRound: 3, timeoutMs: runTimeoutMs },
+  };
+  const onEvent = hasOnEvent ? (event: AppEvent) => hear(world, event) : undefined;
+  return { designs, app: { ...APP, agents: [agent], onEvent } };
+}
+
+function toolOf(world: World, { name, settings, reconciles, keyPrefix }: Design): Tool {
+  const { toolTimeoutMs, settleMs, maxAttempts, approvalTimeoutMs, hasLargePayloads } = world.scenario;
+  const keyOf: Tool["idempotencyKey"] = (args, { callId }) => {
+    const { order } = args as Arguments;
+    const key = `${keyPrefix} ${order}`;
+    world.ledger.businessKeys.push({ callId, order, key });
+    return key;
+  };
+  const tool: Tool = {
+    ...TOOL,
+    name,
+    timeoutMs: toolTimeoutMs,
+    settleMs,
+    maxAttempts,
+    approvalTimeoutMs,
+    maxResultBytes: hasLargePayloads ? 1_000_000 : TOOL.maxResultBytes,
+    execute: (args, ctx) => execute(world, tool, args as Arguments, ctx),
+    check: (args) => check(world, args as Arguments),
+    approval: (args) => RULES.needsApproval(name, args as Arguments),
+    reconcile: reconciles ? (_args, ctx) => reconcile(world, ctx) : undefined,
+    idempotencyKey: keyPrefix ? keyOf : undefined,
+    ...settings,
+  };
+  return tool;
+}
+
+async function hear(world: World, event: AppEvent): Promise<void> {
+  await world.pause(5);
+  if (world.strikes("onEvent trouble", 0.3)) throw new Error("The pager is down.");
+  world.note?.(`onEvent hears ${event.id}`);
+  world.ledger.events.push(event);
+}

@@ -1,0 +1,48 @@
+import { hasEnded, type Ledger, Violation } from "../ledger.ts";
+
+// What became of the runs, and what that took.
+
+export function everyRunEnds({ jobs, runs }: Ledger): void {
+  const open = runs.find(({ view }) => !hasEnded(view));
+  if (open) throw new Violation("every run ends", `${open.view.id} is still ${open.view.status}.`);
+  for (const { runId } of [...jobs.values()].flatMap((job) => job.accepted)) {
+    if (!runs.some(({ view }) => view.id === runId)) throw new Violation("every run ends", `${runId} is lost.`);
+  }
+}
+
+export function oneRunForEachRequest({ jobs, runs }: Ledger): void {
+  for (const job of jobs.values()) {
+    const broken = (what: string) => new Violation("one run for each request", `${job.input} ${what}.`);
+    if (runs.filter((run) => run.job === job).length > 1) throw broken("has several runs");
+    if (job.requests === 1 && job.accepted[0]?.status === 200) throw broken("was sent once, and called a repeat");
+  }
+}
+
+export function onEventHearsAll({ runs, events }: Ledger): void {
+  for (const { view, audit } of runs) {
+    const heard = events.filter(({ runId }) => runId === view.id);
+    const ends = heard.filter(({ type }) => type === "run.ended");
+    if (ends.length === 0 || ends.some(({ status }) => status !== view.status)) {
+      throw new Violation("onEvent is told", `It did not hear how ${view.id} ended.`);
+    }
+    for (const { type, callId } of audit) {
+      if (type !== "call.awaiting_approval" && type !== "call.unknown") continue;
+      const isAlike = (other: { type: string; callId?: string }) => other.type === type && other.callId === callId;
+      if (new Set(heard.filter(isAlike).map(({ id }) => id)).size === audit.filter(isAlike).length) continue;
+      throw new Violation("onEvent is told", `It did not hear of each ${type} of ${callId}.`);
+    }
+  }
+}
+
+export function nothingIsInDoubt({ runs }: Ledger): void {
+  const doubt = runs.flatMap(({ audit }) => audit).find(({ type }) => /unknown|reconciled/.test(type));
+  if (doubt) throw new Violation("lost replies leave no doubt", `${doubt.callId} has a step ${doubt.type}.`);
+}
+
+/** In proportion to the work done, the faults made up for, and the time spent waiting. */
+export function messagesAreBounded({ messages, runs, prompts, faults, sweeps, lastedMs }: Ledger): void {
+  const steps = runs.reduce((sum, { audit }) => sum + audit.length, prompts.length);
+  const calls = runs.reduce((sum, { view }) => sum + view.calls.length, runs.length);
+  const bound = 3 * steps + 6 * faults + calls * (4 * sweeps + Math.ceil(lastedMs / 60_000));
+  if (messages > bound) throw new Violation("messages do not multiply", `${messages} were sent; ${bound} would do.`);
+}

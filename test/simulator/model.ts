@@ -1,0 +1,56 @@
+import type { AskModel, HistoryEntry } from "../../src/models/model.ts";
+import { type Arguments, type Job, type Prompt, RULES } from "./ledger.ts";
+import { PADDING } from "./outside.ts";
+import type { World } from "./world.ts";
+
+const TROUBLES = ["throttled", "transient", "transient", "hangs", "permanent", "truncated"] as const;
+
+/** Never gives the same reply twice, so that a turn which is asked for again can be told from the first. */
+export function simulatedModel(world: World): AskModel {
+  const { random, ledger, scenario } = world;
+  return async ({ history, tools }) => {
+    const runs = runsIn(history);
+    const own = runs.at(-1) as Prompt["runs"][number];
+    const job = ledger.jobs.get(own.input) as Job;
+    ledger.prompts.push({ job, runs, tools: tools.map(({ name }) => name) });
+    if (runs.length > 1) world.seen.add("thread continued");
+
+    const trouble = world.strikes("model trouble", 0.15) ? random.pick(TROUBLES) : undefined;
+    if (trouble) world.seen.add(`model ${trouble}`);
+    if (trouble === "hangs") return new Promise(() => {});
+    await world.pause(random.spread(20, 3_000));
+    if (trouble && trouble !== "truncated") return { kind: "failure", cause: trouble, message: "The model is unwell." };
+
+    const serial = ledger.replies.size;
+    const count = own.turns.length < job.rounds ? random.pick([1, 1, 1, 1, 1, 2, 2, 2, 3, 4]) : 0;
+    const calls = Array.from({ length: count }, () => callOf(world));
+    const text = `reply ${serial}${scenario.hasLargePayloads ? PADDING : ""}`;
+    ledger.replies.set(text, { text, complete: !trouble, calls });
+    world.note?.(`the model gives reply ${serial} to ${own.input}: ${calls.map((c) => c.name + c.text).join(" ")}`);
+    return {
+      kind: "reply",
+      ending: trouble ?? "complete",
+      reply: { text, origin: "simulator", calls: calls.map(({ name, text }) => ({ id: "1", name, arguments: text })) },
+      usage: { inputTokens: 1, outputTokens: 1 },
+    };
+  };
+}
+
+function callOf({ random, scenario }: World) {
+  const name = random.chance(0.02) ? "imagined" : random.pick(scenario.tools);
+  const amount = random.chance(0.03) ? RULES.refusedAmount : random.pick([10, 10, 10, 90]);
+  const valid: Arguments = { order: random.pick([1, 1, 1, 2]), amount };
+  const text = JSON.stringify(valid);
+  if (random.chance(0.96)) return { name, valid, text };
+  const broken = random.pick([text.slice(0, -2), JSON.stringify({ ...valid, amount: "all" })]);
+  return { name, valid: undefined, text: broken };
+}
+
+function runsIn(history: readonly HistoryEntry[]): Prompt["runs"] {
+  const runs: Prompt["runs"] = [];
+  for (const entry of history) {
+    if (entry.role === "user") runs.push({ input: entry.text, turns: [] });
+    else runs.at(-1)?.turns.push({ text: entry.reply.text, calls: entry.reply.calls.length, results: entry.results });
+  }
+  return runs;
+}

@@ -1,0 +1,96 @@
+import { type CallView, hasEnded, RULES, type RunView, Violation } from "./ledger.ts";
+import { answerFor, attemptsOf, hasLanded, ruleOut } from "./outside.ts";
+import { HORIZON_MS, type Platform } from "./platform.ts";
+import { START_MS, type World } from "./world.ts";
+
+/** Longer than the longest gap between two sweeps of a run. */
+const ABSENCE_MS = 80 * 60_000;
+
+/** Looks after one run until it ends: approves, edits, denies, resolves and cancels, through the API alone. */
+export async function attend(world: World, { http }: Platform, key: string, runId: string): Promise<void> {
+  const { random, ledger, clock, seen, scenario } = world;
+  const path = `/v1/runs/${runId}`;
+  const verdicts = new Map<string, "failed" | "retry">();
+
+  async function post(action: string, body: object): Promise<boolean> {
+    const reply = await http<RunView>({ method: "POST", path: `${path}/${action}`, key, body });
+    if (reply.status === 200) ledger.views.push(reply.body);
+    return reply.status === 200;
+  }
+
+  async function cancel(): Promise<void> {
+    await world.sleep(random.spread(10, 20_000));
+    if (await post("cancel", {})) ledger.cancels.push({ runId, acknowledgedAt: clock.now() });
+  }
+
+  async function decide({ id: callId, arguments: shown }: CallView): Promise<void> {
+    const choice = random.pick(["approved", "approved", "approved", "edited", "denied"]);
+    if (choice === "denied") {
+      if (!(await post(`calls/${callId}/deny`, {}))) return;
+      ledger.denials.push({ callId, acknowledgedAt: clock.now() });
+    } else {
+      const amount = random.pick([10, 70, 70, RULES.refusedAmount]);
+      const edit = choice === "edited" ? { order: random.between(1, 2), amount } : undefined;
+      ledger.approvals.push({ callId, sentAt: clock.now(), args: edit ?? shown });
+      if (!(await post(`calls/${callId}/approve`, { arguments: edit }))) return;
+    }
+    seen.add(choice);
+  }
+
+  /** Truthfully, and so not while a request may still land. */
+  async function resolve({ id, attempts: attempt }: CallView): Promise<void> {
+    const attempts = attemptsOf(world, id);
+    const send = async (outcome: string, more: object): Promise<void> => {
+      if (await post(`calls/${id}/resolve`, { outcome, ...more })) seen.add(`resolved: ${outcome}`);
+    };
+    if (hasLanded(world, id)) return send("succeeded", { result: answerFor(world, id) });
+    if (attempts.some(({ landsAt, worker }) => landsAt !== undefined || !worker.isOver)) return;
+    const verdict = verdicts.get(`${id} ${attempt}`) ?? random.pick(["failed", "retry", "retry"] as const);
+    verdicts.set(`${id} ${attempt}`, verdict);
+    if (verdict === "failed") return send(verdict, { message: "It did not happen." });
+    ruleOut(world, attempts);
+    // As a proxy might, send it again much later.
+    if (random.chance(0.3)) world.spawn(world.sleep(random.spread(500, 40_000)).then(() => send(verdict, { attempt })));
+    return send(verdict, { attempt });
+  }
+
+  async function look(): Promise<RunView | undefined> {
+    const { status, body } = await http<RunView>({ method: "GET", path, key });
+    if (status === 404) throw new Violation("every run ends", `${runId} is lost.`);
+    if (status === 200) ledger.views.push(body);
+    return status === 200 ? body : undefined;
+  }
+
+  /** Whoever comes back after a long time must find the run by listing those that wait. */
+  async function stayAway(before: RunView): Promise<void> {
+    await world.sleep(ABSENCE_MS);
+    const { body } = await http<{ runs: RunView[] }>({ method: "GET", path: "/v1/runs?status=waiting", key });
+    if (body.runs.some(({ id }) => id === runId)) return void seen.add("listed as waiting");
+    if (JSON.stringify(await look()) !== JSON.stringify(before)) return;
+    throw new Violation("a wait is visible", `${runId} waits for a person, and is not listed.`);
+  }
+
+  if (world.strikes("cancel", 0.4)) world.spawn(cancel());
+  let mayStayAway = scenario.mode === "storm" && random.chance(0.04);
+  for (let pauseMs = random.spread(1_500, 15_000); clock.now() < START_MS + HORIZON_MS; ) {
+    await world.sleep(pauseMs);
+    pauseMs = Math.min(pauseMs * 3, 600_000);
+    const view = await look();
+    if (!view) continue;
+    if (hasEnded(view)) return;
+    const open = view.calls.filter(({ status }) => status === "awaiting_approval" || status === "unknown");
+    if (open.length === 0) continue;
+    if (open.length > 1) seen.add("several calls wait at once");
+    if (mayStayAway && view.status === "waiting") {
+      mayStayAway = false;
+      await stayAway(view);
+      continue;
+    }
+    const acts = open.map((call) => (call.status === "unknown" ? resolve(call) : decide(call)));
+    // A second person, who may disagree.
+    if (open[0]?.status === "awaiting_approval" && random.chance(0.2)) acts.push(decide(open[0]));
+    await Promise.all(acts);
+    pauseMs = random.spread(1_500, 15_000);
+  }
+  throw new Violation("every run ends", `${runId} has not ended, hours after the last fault.`);
+}

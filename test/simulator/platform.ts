@@ -1,0 +1,212 @@
+import type { App } from "../../src/app/types.ts";
+import { createLoop } from "../../src/engine/loop.ts";
+import type { ApiServices, LoopServices, MessageHandler } from "../../src/engine/services.ts";
+import { sweep } from "../../src/engine/sweeper.ts";
+import { handlerTimeoutMs } from "../../src/engine/topology.ts";
+import { createWorker } from "../../src/engine/worker.ts";
+import type { Message, QueueName } from "../../src/queue/queues.ts";
+import type { Item } from "../../src/store/table.ts";
+import { fakeQueues } from "../support/fake-queues.ts";
+import { fakeTable } from "../support/fake-table.ts";
+import { type HttpReply, type HttpRequest, serve } from "./api-host.ts";
+import { firstRelease, nextRelease } from "./app.ts";
+import { Violation } from "./ledger.ts";
+import { simulatedModel } from "./model.ts";
+import { faultyTable, INJECTED, request } from "./network.ts";
+import { type Invocation, START_MS, type World } from "./world.ts";
+
+// What AWS does for the runtime: it delivers messages to warm and cold instances, sweeps, serves HTTP and deploys.
+
+export const ADMIN_KEY = "admin";
+export const HORIZON_MS = 8 * 3_600_000;
+const MAX_RECEIVES = 5;
+const EXPECTED_THROWS = /^(No time is left|onEvent failed)/;
+
+export type Platform = ReturnType<typeof createPlatform>;
+
+export function createPlatform(world: World) {
+  const { random, scenario, clock, ledger, strikes, note } = world;
+  const table = fakeTable();
+  const queues = fakeQueues(clock);
+  const releases = [firstRelease(world)];
+  const warm: { queue: QueueName; app: App; handle: MessageHandler }[] = [];
+  const namedMessages = new Set<string>();
+  const deliveredIds = new Set<string>();
+  const runListeners: ((tenant: string, runId: string) => void)[] = [];
+  const wakeTimes = new Map<string, number>();
+  let deployedAt = 0;
+  let purges = 0;
+  let invocations = 0;
+  let isSweepSet = false;
+
+  function expectHarmless(error: unknown): void {
+    note?.(`throws: ${error}`);
+    if (error === INJECTED || EXPECTED_THROWS.test((error as Error).message)) return;
+    world.fail(new Violation("no handler breaks", (error as Error).stack ?? String(error)));
+  }
+
+  const shared = {
+    table: faultyTable(world, table, onStored),
+    queues: { send },
+    clock: { now: clock.now, after: world.after },
+    newToken: random.token,
+    retentionMs: 30 * 86_400_000,
+    log: {
+      info() {},
+      warn() {},
+      error(_message: string, fields?: Record<string, unknown>) {
+        if (fields?.error) expectHarmless(fields.error);
+      },
+    },
+  };
+  const services: LoopServices & ApiServices = {
+    ...shared,
+    get app() {
+      return world.current().app;
+    },
+    secrets: { read: async () => "a secret", howToSet: () => "" },
+    askModel: simulatedModel(world),
+    adminKey: async () => ADMIN_KEY,
+  };
+
+  /** For a while after a deploy, old and new code run side by side. */
+  function deployedApp(): App {
+    const isOld = clock.now() < deployedAt + 15_000 && random.chance(0.3);
+    return (releases.at(isOld ? -2 : -1) as (typeof releases)[number]).app;
+  }
+
+  function invoke(kind: string, app: App, onCrash: () => void, body: (self: Invocation) => Promise<void>): void {
+    const name = `${kind} ${++invocations}`;
+    const self: Invocation = {
+      name,
+      app,
+      onCrash,
+      isOver: false,
+      hasCrashed: false,
+      failedRequests: 0,
+    };
+    const end = (): void => {
+      self.isOver = true;
+    };
+    world.resume(self, () => void body(self).then(end, world.fail));
+  }
+
+  function onStored({ pk, sk, data, dueSk }: Item): void {
+    const [, id] = /"hint":"(\w+)"/.exec(String(data)) ?? [];
+    if (id) namedMessages.add(id);
+    if (!sk.startsWith("head#")) return;
+    if (!wakeTimes.has(pk + sk)) {
+      const { tenant, runId } = JSON.parse(String(data));
+      for (const listener of runListeners) listener(tenant, runId);
+    }
+    wakeTimes.set(pk + sk, Number(dueSk ?? Number.POSITIVE_INFINITY));
+    setSweep();
+  }
+
+  /** Every minute, leaving out the sweeps that would find nothing. */
+  function setSweep(): void {
+    if (isSweepSet || scenario.mode === "no sweeper") return;
+    isSweepSet = true;
+    clock.after(60_000 - (clock.now() % 60_000), () => {
+      isSweepSet = false;
+      const soonest = Math.min(...wakeTimes.values());
+      if (soonest === Number.POSITIVE_INFINITY) return;
+      if (clock.now() > START_MS + HORIZON_MS) throw new Violation("every run ends", "A run is still being swept.");
+      setSweep();
+      if (soonest > clock.now()) return;
+      ledger.sweeps++;
+      const body = () => sweep(shared).catch(expectHarmless);
+      invoke("sweeper", deployedApp(), () => {}, body);
+    });
+  }
+
+  function send(messages: readonly Message[]): Promise<void> {
+    const { idleMessage } = world.current();
+    if (idleMessage && !namedMessages.has(idleMessage) && messages.some(({ body }) => isNewCallHint(body))) {
+      world.fail(new Violation("messages do not multiply", "A message that found its work done has sent more."));
+    }
+    return request(world, {
+      describe: () => messages.map((each) => `send ${label(each)} in ${each.delaySeconds} s`).join("; "),
+      async perform() {
+        await queues.send(messages);
+        for (const message of queues.messages.splice(0)) {
+          ledger.messages++;
+          if (strikes("dropped message", scenario.faultRate * 4)) continue;
+          enqueue(message, message.dueAt - clock.now(), 1);
+          if (strikes("duplicate message", 0.25)) enqueue(message, random.spread(1, 20_000), 1);
+        }
+        if (strikes("purge", scenario.faultRate * 2)) purges++;
+      },
+      weight: 1,
+      isTable: false,
+    });
+  }
+
+  function isNewCallHint(body: string): boolean {
+    const { kind, id } = JSON.parse(body);
+    return kind === "call" && !deliveredIds.has(id);
+  }
+
+  function enqueue(message: Message, delayMs: number, receives: number, purgesBefore = purges): void {
+    const lagMs = strikes("delayed message", 0.12) ? random.spread(200, 120_000) : random.spread(2, 80);
+    clock.after(delayMs + lagMs, () => purges === purgesBefore && deliver(message, receives));
+  }
+
+  function deliver(message: Message, receives: number): void {
+    const { queue, body } = message;
+    const app = deployedApp();
+    const idle = warm.filter((instance) => instance.queue === queue && instance.app === app);
+    const instance =
+      idle.length > 0 && random.chance(0.8)
+        ? (warm.splice(warm.indexOf(random.pick(idle)), 1)[0] as (typeof warm)[number])
+        : { queue, app, handle: queue === "loop" ? createLoop(services) : createWorker(services, queue.slice(7)) };
+    const purgesBefore = purges;
+    const giveBack = (): void => {
+      if (receives >= MAX_RECEIVES && scenario.mode === "storm") return;
+      enqueue(message, random.spread(500, 90_000), receives + 1, purgesBefore);
+    };
+    invoke(queue, app, giveBack, async (self) => {
+      const { id, repair } = JSON.parse(body);
+      deliveredIds.add(id);
+      self.idleMessage = repair ? undefined : id;
+      note?.(`receives ${label(message)}`);
+      await instance.handle({ body, endsAt: clock.now() + handlerTimeoutMs(app, queue) }).catch((error) => {
+        expectHarmless(error);
+        giveBack();
+      });
+      warm.push(instance);
+    });
+  }
+
+  return {
+    services,
+    /** With no faults and no delay, for setting a world up. */
+    direct: { ...shared, table },
+    onRunStored: (listener: (typeof runListeners)[number]): void => void runListeners.push(listener),
+    redeploy(): void {
+      releases.push(nextRelease(world, releases.at(-1) as (typeof releases)[number]));
+      deployedAt = clock.now();
+    },
+    /** A function that crashes gives a 502, as behind a Function URL. */
+    http: <Body>(asked: HttpRequest) =>
+      new Promise<HttpReply<Body>>((resolve) => {
+        const reply = (answer: HttpReply<Body>): void => {
+          note?.(`answers ${answer.status}`);
+          clock.after(1, () => resolve(answer));
+        };
+        const crashed = (): void => reply({ status: 502, body: undefined as Body });
+        clock.after(1, () =>
+          invoke("api", deployedApp(), crashed, async () => {
+            note?.(`${asked.method} ${asked.path} ${JSON.stringify(asked.body) ?? ""}`);
+            reply(await serve<Body>(asked));
+          }),
+        );
+      }),
+  };
+}
+
+function label({ queue, body }: Message): string {
+  const { kind, id, runId, round, position, repair } = JSON.parse(body);
+  const call = kind === "call" ? ` ${round}.${position}` : "";
+  return `${repair ? "repair" : kind} ${runId.slice(-8)}${call} (${id.slice(0, 6)}, ${queue})`;
+}

@@ -1,0 +1,41 @@
+import { availableParallelism } from "node:os";
+import { InvalidArgumentError, program } from "commander";
+import { withBundle } from "./bundle.ts";
+import { explain, simulate } from "./simulate.ts";
+
+function wholeNumber(text: string): number {
+  if (!/^[1-9]\d{0,8}$/.test(text)) throw new InvalidArgumentError("Give a whole number, from 1.");
+  return Number(text);
+}
+
+const { from, count, seed, processes } = program
+  .name("npm run simulate --")
+  .option("--from <seed>", "the first seed", wholeNumber, 1)
+  .option("--count <seeds>", "how many seeds", wholeNumber, 100_000)
+  .option("--processes <count>", "how many at once", wholeNumber, availableParallelism())
+  .option("--seed <seed>", "replay one seed, and print its trace", wholeNumber)
+  .parse()
+  .opts<{ from: number; count: number; processes: number; seed?: number }>();
+
+async function replay(one: number): Promise<void> {
+  console.log(await explain(one));
+  if ((await simulate(one)).failure) process.exitCode = 1;
+}
+
+async function searchRange(): Promise<void> {
+  const last = from + count - 1;
+  console.log(`Running seeds ${from} to ${last}, ${processes} at a time.`);
+  const findings = await withBundle([], (search) =>
+    Promise.all(Array.from({ length: processes }, (_, offset) => search(from + offset, last, processes))),
+  );
+  const failures = findings.flatMap(({ failure }) => failure ?? []).sort((a, b) => a.seed - b.seed);
+  if (failures[0]) {
+    process.exitCode = 1;
+    return replay(failures[0].seed);
+  }
+  const passed = findings.reduce((sum, finding) => sum + finding.passed, 0);
+  const cpuMs = findings.reduce((sum, finding) => sum + finding.cpuMs, 0);
+  console.log(`${passed} seeds passed, at ${(cpuMs / passed).toFixed(1)} ms of CPU each.`);
+}
+
+await (seed === undefined ? searchRange() : replay(seed));

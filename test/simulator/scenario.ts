@@ -1,0 +1,60 @@
+import type { Random } from "./random.ts";
+
+export const FAULTS = [
+  "crash before",
+  "crash after",
+  "freeze",
+  "failed request",
+  "late request",
+  "lost reply",
+  "retried request",
+  "torn query",
+  "stale index",
+  "duplicate message",
+  "delayed message",
+  "dropped message",
+  "purge",
+  "cancel",
+  "redeploy",
+  "tool trouble",
+  "model trouble",
+  "onEvent trouble",
+] as const;
+export type Fault = (typeof FAULTS)[number];
+
+const MODES = {
+  storm: FAULTS,
+  /** No call may become unknown. */
+  "lost replies": ["lost reply", "retried request"],
+  /** No message is lost, so redelivery alone must finish every run. */
+  "no sweeper": ["crash before", "crash after", "duplicate message", "delayed message", "tool trouble"],
+} as const;
+
+export const TOOLS = ["lookup", "peek", "upsert", "email", "charge", "refund", "wire"] as const;
+export type ToolName = (typeof TOOLS)[number];
+
+export type Scenario = ReturnType<typeof scenarioOf>;
+
+/** Each seed gets a few faults and a few tools: a race that needs one thing three times is lost in an even mix. */
+export function scenarioOf(random: Random) {
+  const mode = random.chance(0.84) ? "storm" : random.pick(["lost replies", "no sweeper"] as const);
+  const share = mode === "storm" ? random.pick([0.25, 0.5, 0.8]) : 0.9;
+  const isStorm = mode === "storm";
+  return {
+    mode,
+    faults: new Set<Fault>(MODES[mode].filter((fault) => random.chance(fault === "tool trouble" ? 0.75 : share))),
+    faultRate: random.pick([0.004, 0.015, 0.04]),
+    healsAfterMs: random.spread(20_000, 400_000),
+    tools: Array.from({ length: random.between(1, 3) }, () => random.pick<ToolName>([...TOOLS, "refund"])),
+    toolTimeoutMs: random.pick([1_000, 4_000, 10_000]),
+    settleMs: random.pick([0, 3_000, 20_000]),
+    maxAttempts: random.between(1, 4),
+    approvalTimeoutMs: isStorm && random.chance(0.2) ? 10_000 : 86_400_000,
+    // Mostly far off, since a deadline would end a stuck run and so hide it.
+    runTimeoutMs: isStorm && random.chance(0.12) ? random.spread(500, 90_000) : 10 * 86_400_000,
+    maxRounds: random.chance(0.05) ? 1 : 20,
+    slowestRequestMs: random.pick([10, 60, 400]),
+    hasOnEvent: random.chance(0.35),
+    hasLargePayloads: random.chance(0.003),
+  };
+}

@@ -1,0 +1,95 @@
+import { readdirSync, readFileSync } from "node:fs";
+import { beforeAll, describe, expect, it } from "vitest";
+import { withBundle } from "./bundle.ts";
+import { MUTANTS, mutatedSources, mutating } from "./mutants.ts";
+import { FAULTS } from "./scenario.ts";
+import { explain, type Outcome, simulate } from "./simulate.ts";
+
+const SEEDS = 600;
+
+const OUTCOMES = [
+  ...["storm", "lost replies", "no sweeper"].map((mode) => `mode: ${mode}`),
+  ...["succeeded", "cancelled", "timeout", "max_rounds", "model_error", "model_truncated"].map((end) => `run ${end}`),
+  ...["succeeded", "repeat", "conflict", "cancelled", "denied", "approval_expired"].map((end) => `call ${end}`),
+  ...["forbidden", "unknown_tool", "invalid_arguments", "against_policy", "timeout"].map((end) => `call ${end}`),
+  ...["busy", "refuses", "throws", "lands and throws", "hangs", "lands late", "slow"].map((way) => `tool ${way}`),
+  ...["throttled", "transient", "hangs"].map((way) => `model ${way}`),
+  ...["succeeded", "failed", "retry"].map((outcome) => `resolved: ${outcome}`),
+  ...["effect", "default", "key", "worker"].map((part) => `${part} changed`),
+  "tool removed",
+  "reconciled: happened",
+  "reconciled: did not happen",
+  "call.blocked",
+  "call.unknown",
+  "approved",
+  "edited",
+  "several calls wait at once",
+  "listed as waiting",
+  "thread busy",
+  "thread continued",
+  "request repeated",
+  "chunked record",
+];
+
+describe(`${SEEDS} seeds`, () => {
+  const outcomes: Outcome[] = [];
+  beforeAll(async () => {
+    for (let seed = 1; seed <= SEEDS; seed++) outcomes.push(await simulate(seed));
+  });
+
+  it("break no guarantee", async () => {
+    const seed = outcomes.findIndex(({ failure }) => failure) + 1;
+    expect(seed, seed > 0 ? await explain(seed) : "").toBe(0);
+  });
+
+  it("meet every fault and every outcome, so that passing means something", () => {
+    expect([...FAULTS, ...OUTCOMES].filter((name) => !outcomes.some(({ seen }) => seen.has(name)))).toEqual([]);
+  });
+});
+
+// A change to what the simulator draws, or to the runtime's requests, gives these seeds other stories.
+describe("seeds that once failed", () => {
+  it.each([
+    [1226, "a torn query that passes the first turn shows a run without it"],
+    [1352, "a run whose head landed unheard is called a repeat"],
+  ])("%i: %s", async (seed) => {
+    expect((await simulate(seed)).failure).toBeUndefined();
+  });
+});
+
+describe("the simulator", () => {
+  it("replays a seed step for step, whatever ran in between", async () => {
+    const first = [await explain(7), await explain(8), await explain(9)];
+    expect([await explain(9), await explain(8), await explain(7)].reverse()).toEqual(first);
+    expect(new Set(first.map((trace) => trace.split("\n").length)).size).toBe(3);
+    expect(first[0]).toContain("npm run simulate -- --seed 7");
+  });
+
+  it("does the same with a trace as without", async () => {
+    for (let seed = 1; seed <= 10; seed++) expect(await simulate(seed, [])).toEqual(await simulate(seed));
+  });
+
+  it("has checks that share no code with the runtime", () => {
+    const checks = readdirSync(new URL("checks", import.meta.url)).map((name) => `checks/${name}`);
+    const sources = [...checks, "ledger.ts"].map((name) => readFileSync(new URL(name, import.meta.url), "utf8"));
+    const imports = sources.flatMap((source) => [...source.matchAll(/from "(.+)";/g)].map(([, path]) => path));
+    expect(new Set(imports)).toEqual(new Set(["../ledger.ts", "node:util"]));
+  });
+});
+
+describe("the mutants", () => {
+  it("each still find their guard in the source", () => {
+    for (const mutant of MUTANTS) expect(mutatedSources(mutant).size).toBeGreaterThan(0);
+  });
+
+  it("are refused once their guard has moved", () => {
+    const edits = [{ file: "core/call.ts", guard: "no such text", without: "" }];
+    expect(() => mutatedSources({ name: "stale", edits })).toThrow("finds 0");
+  });
+
+  it("include one that repeats a write, which the simulator catches", async () => {
+    const plugins = MUTANTS.filter(({ name }) => name === "no retry of a write in doubt").map(mutating);
+    const { failure } = await withBundle(plugins, (search) => search(1, SEEDS));
+    expect(failure?.rule).toBe("a write is not repeated");
+  });
+});

@@ -1,0 +1,71 @@
+import { createKey } from "../../src/engine/api-keys.ts";
+import { type Job, type RunView, Violation } from "./ledger.ts";
+import { ADMIN_KEY, type Platform } from "./platform.ts";
+import type { World } from "./world.ts";
+
+export interface Stage {
+  world: World;
+  platform: Platform;
+  /** A key with every scope, by tenant. */
+  keys: Map<string, string>;
+}
+
+/** Puts work into the system, and a `Job` into the ledger for each run it asks for. People attend to every run. */
+export type Workload = (stage: Stage) => Promise<void>;
+
+const MAX_REQUESTS = 6;
+
+async function callerOf({ world, platform, keys }: Stage) {
+  const operator = { tenant: "default", scopes: ["*"] };
+  if (world.random.chance(0.8)) return { ...operator, key: ADMIN_KEY };
+  const grant = world.random.pick([
+    { tenant: "default", scopes: ["runs"] },
+    { tenant: "default", scopes: ["runs"] },
+    { tenant: "other", scopes: ["*"] },
+  ]);
+  const { key } = await createKey(platform.direct, { name: "client", ...grant });
+  if (!keys.has(grant.tenant)) keys.set(grant.tenant, key);
+  return { ...grant, key };
+}
+
+async function submit(stage: Stage, threadId: string | undefined): Promise<void> {
+  const { world, platform } = stage;
+  const { random, ledger } = world;
+  const { key, ...caller } = await callerOf(stage);
+  const input = `job ${ledger.jobs.size}`;
+  const user = random.chance(0.85) ? "ann" : "bob";
+  const job: Job = { ...caller, input, user, threadId, rounds: random.pick([1, 1, 1, 2]), requests: 0, accepted: [] };
+  ledger.jobs.set(input, job);
+  const idempotencyKey = random.chance(0.7) ? input : undefined;
+  const body = { agent: "agent", input, user, threadId };
+
+  async function insist(): Promise<void> {
+    await world.sleep(random.spread(1, 3_000));
+    while (job.requests < MAX_REQUESTS) {
+      job.requests++;
+      const reply = await platform.http<RunView>({ method: "POST", path: "/v1/runs", key, body, idempotencyKey });
+      if (reply.status < 300) return void job.accepted.push({ runId: reply.body.id, status: reply.status });
+      if (reply.status === 409 && threadId) world.seen.add("thread busy");
+      else if (reply.status < 500) throw new Violation("a valid request is accepted", JSON.stringify(reply));
+      // With no key, a request that may have worked cannot be sent again.
+      else if (!idempotencyKey) return;
+      await world.sleep(random.spread(500, 60_000));
+    }
+  }
+  await Promise.all(idempotencyKey && random.chance(0.2) ? [insist(), insist()] : [insist()]);
+}
+
+const runsOverHttp: Workload = async (stage) => {
+  const { random } = stage.world;
+  const threadId = random.chance(0.25) ? "thread" : undefined;
+  await Promise.all(Array.from({ length: random.pick([1, 1, 1, 2, 2, 2, 3]) }, () => submit(stage, threadId)));
+};
+
+const deploys: Workload = async ({ world, platform }) => {
+  while (world.strikes("redeploy", 0.65)) {
+    await world.sleep(world.random.spread(500, 20_000));
+    platform.redeploy();
+  }
+};
+
+export const WORKLOADS: readonly Workload[] = [runsOverHttp, deploys];

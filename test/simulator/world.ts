@@ -1,0 +1,145 @@
+import type { App } from "../../src/app/types.ts";
+import { fakeClock } from "../support/fake-clock.ts";
+import { emptyLedger, Violation } from "./ledger.ts";
+import { seededRandom } from "./random.ts";
+import { type Fault, scenarioOf } from "./scenario.ts";
+
+export const START_MS = Date.UTC(2030, 0, 1);
+const MAX_FAULTS = 25;
+const MAX_STEPS = 50_000;
+
+/** One invocation of one function. */
+export interface Invocation {
+  name: string;
+  app: App;
+  /** It has returned, thrown or crashed. */
+  isOver: boolean;
+  hasCrashed: boolean;
+  /** While it is frozen: what it will do on waking. */
+  parked?: (() => void)[];
+  failedRequests: number;
+  /** The id of its message, unless that asks for a repair, and for as long as it has written nothing. */
+  idleMessage?: string;
+  onCrash(): void;
+}
+
+export type World = ReturnType<typeof createWorld>;
+
+/**
+ * Time, chance and the scheduler. A step fires one timer, which resumes one invocation, and lets it run until it
+ * waits again. So `running` always says whose code is executing, and one set of services serves them all.
+ */
+export function createWorld(seed: number, trace?: string[]) {
+  const random = seededRandom(seed);
+  const scenario = scenarioOf(random);
+  const clock = fakeClock(START_MS);
+  const ledger = emptyLedger();
+  const seen = new Set<string>();
+  const frozen: Invocation[] = [];
+  let running: Invocation | undefined;
+  let failure: unknown;
+  let isHealed = false;
+
+  /** Absent unless tracing, so that `note?.(text)` does not even build its text. */
+  const note =
+    trace &&
+    ((text: string): void => {
+      const seconds = ((clock.now() - START_MS) / 1000).toFixed(3).padStart(9);
+      trace.push(`${seconds}  ${(running?.name ?? "").padEnd(18)} ${text}`);
+    });
+
+  const isStormy = (): boolean =>
+    !isHealed && clock.now() < START_MS + scenario.healsAfterMs && ledger.faults < MAX_FAULTS;
+
+  function strikes(fault: Fault, probability: number): boolean {
+    if (!scenario.faults.has(fault) || !isStormy() || !random.chance(probability)) return false;
+    ledger.faults++;
+    seen.add(fault);
+    note?.(`FAULT: ${fault}`);
+    return true;
+  }
+
+  function resume(invocation: Invocation, action: () => void): void {
+    if (invocation.hasCrashed) return;
+    if (invocation.parked) return void invocation.parked.push(action);
+    running = invocation;
+    action();
+  }
+
+  function thaw(invocation: Invocation): void {
+    const { parked } = invocation;
+    if (!parked) return;
+    invocation.parked = undefined;
+    frozen.splice(frozen.indexOf(invocation), 1);
+    for (const action of parked) clock.after(0, () => resume(invocation, action));
+  }
+
+  function current(): Invocation {
+    if (!running) throw new Error("The runtime was called from outside any invocation.");
+    return running;
+  }
+
+  /** A timer of the running invocation: it dies and freezes with it. */
+  function after(delayMs: number, callback: () => void): () => void {
+    const invocation = current();
+    let isCancelled = false;
+    const cancel = clock.after(delayMs, () => resume(invocation, () => isCancelled || callback()));
+    return () => {
+      isCancelled = true;
+      cancel();
+    };
+  }
+
+  const fail = (error: unknown): void => {
+    failure ??= error;
+  };
+
+  return {
+    random,
+    scenario,
+    clock,
+    ledger,
+    /** The faults and outcomes that occurred. */
+    seen,
+    note,
+    heal(): void {
+      isHealed = true;
+    },
+    strikes,
+    resume,
+    current,
+    after,
+    fail,
+    /** For code inside an invocation. */
+    pause: (delayMs: number) => new Promise<void>((resolve) => after(delayMs, resolve)),
+    /** For clients and people. */
+    sleep: (delayMs: number) => new Promise<void>((resolve) => clock.after(delayMs, resolve)),
+    spawn: (task: Promise<unknown>): void => void task.catch(fail),
+    crash(invocation: Invocation): void {
+      invocation.hasCrashed = true;
+      if (!invocation.isOver) invocation.onCrash();
+      invocation.isOver = true;
+    },
+    freeze(invocation: Invocation): void {
+      if (invocation.parked) return;
+      invocation.parked = [];
+      frozen.push(invocation);
+      clock.after(random.spread(1_500, 300_000), () => thaw(invocation));
+    },
+    /** Waking just as another invocation writes is far more dangerous than waking at a random time. */
+    perhapsThaw(): void {
+      if (frozen.length > 0 && random.chance(0.12)) thaw(random.pick(frozen));
+    },
+    async runUntilQuiet(): Promise<void> {
+      await Promise.resolve();
+      for (let steps = 0; steps < MAX_STEPS; steps++) {
+        // A tick that is asked for from a microtask comes only once no microtask is left.
+        await new Promise((resolve) => process.nextTick(resolve));
+        running = undefined;
+        if (failure) throw failure;
+        if (!clock.fireNext()) return;
+      }
+      throw new Violation("every run ends", `The system is still busy after ${MAX_STEPS} steps.`);
+    },
+  };
+}
