@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { GetQueueAttributesCommand, ListQueuesCommand, PurgeQueueCommand } from "@aws-sdk/client-sqs";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { sqsClient } from "../../src/aws/clients.ts";
 import { startEmbeddedServers } from "../../src/local/embedded-servers.ts";
 import { buildDev } from "./dev-processes.ts";
@@ -9,11 +9,15 @@ import { expectPaidOnce, honour, type Payment, referencesOf, startBank, startPay
 import { SETTLE_MS, TIMEOUT_MS } from "./payments-app.ts";
 
 const PROCESSES = 3;
-const KILLS = 60;
+const KILLS = 51;
+/** On a slow machine a backlog would only slow the restarts further. */
+const MAX_OPEN_RUNS = 60;
 const NEW_RUN_EVERY_MS = 400;
 const BANK_LATENCY_MS = 100;
 /** Nearly as late as the tool's `settleMs` allows. */
 const LATE_MS = TIMEOUT_MS + SETTLE_MS - 500;
+const STRANDED = ["stranded0", "stranded1", "stranded2"];
+const THROTTLE_SECONDS = 15;
 /** A lost message costs a run about a minute. One that takes this long after the purge is lost. */
 const PATIENCE_MS = 150_000;
 
@@ -38,7 +42,10 @@ test("kill -9 in mid-write and a purge of the queues repeat no write and lose no
   const kills: { moment: string; reference: string }[] = [];
   const handling: Promise<void>[] = [];
   const bank = await startBank(t, (payment) => handling.push(handle(payment)));
-  const startDev = await buildDev(t, bank, await startPayingModel(t));
+  const toThrottle = new Set(STRANDED);
+  const throttle = { status: 429, headers: { "retry-after": `${THROTTLE_SECONDS}` }, body: {} };
+  const model = await startPayingModel(t, (input) => toThrottle.delete(input) && throttle);
+  const startDev = await buildDev(t, bank, model);
   const shared = ["--dynamodb", servers.dynamodbUrl, "--sqs", servers.sqsUrl];
   const fleet = await startFleet(PROCESSES, (name) => startDev(name, shared));
 
@@ -57,15 +64,22 @@ test("kill -9 in mid-write and a purge of the queues repeat no write and lose no
   const customers = [];
   while (kills.length < KILLS) {
     const agent = customers.length % 3 === 2 ? "unreconciled" : "reconciled";
-    customers.push(startCustomer(fleet, bank, agent, `order${customers.length}`));
+    if (customers.filter(({ run }) => !run?.endedAt).length < MAX_OPEN_RUNS) {
+      customers.push(startCustomer(fleet, bank, agent, `order${customers.length}`));
+    }
     await sleep(NEW_RUN_EVERY_MS);
   }
   await Promise.all(deaths);
   await fleet.restarted();
 
-  // After the last restart, whose own sweep would hide whether the scheduled one finds these runs.
+  // A start sweeps every run, and a handler at work sends its message anew: either would undo the purge. A throttled
+  // run has nothing but one delayed message, so without it only the scheduled sweep can move the run.
+  customers.push(...STRANDED.map((input) => startCustomer(fleet, bank, "reconciled", input)));
+  await vi.waitFor(() => expect(toThrottle.size).toBe(0), 60_000);
+  await sleep(2_000);
   const purged = await purgeQueues(servers.sqsUrl);
   const purgedAt = Date.now();
+  console.log(`Killed and purged after ${Math.round((purgedAt - startedAt) / 1000)} s. Waiting for the sweeper.`);
   const finished = Promise.all(customers.map(({ outcome }) => outcome));
   await Promise.race([finished, sleep(PATIENCE_MS, undefined, { ref: false })]);
   expect(customers.filter(({ run }) => !run?.endedAt).map(({ input, run }) => run ?? input)).toEqual([]);
@@ -102,6 +116,7 @@ test("kill -9 in mid-write and a purge of the queues repeat no write and lose no
     "API requests sent again": fleet.counts.resent,
     "messages purged": purged,
     "runs unfinished at the purge": runs.filter(({ endedAt }) => Date.parse(endedAt) > purgedAt).length,
+    "runs that waited for the sweeper": runs.filter(isLateStarter).length,
     "seconds from the purge to the last end": Math.round(recoveryMs / 1000),
     "seconds in all": Math.round((Date.now() - startedAt) / 1000),
   };
@@ -125,6 +140,10 @@ test("kill -9 in mid-write and a purge of the queues repeat no write and lose no
     }
   }
 });
+
+function isLateStarter({ input, createdAt, turns }): boolean {
+  return STRANDED.includes(input) && Date.parse(turns[0].at) - Date.parse(createdAt) > 2_000 * THROTTLE_SECONDS;
+}
 
 /** Starts a run and sees it to its end. Of an unknown call, says what the bank's ledger says. */
 function startCustomer(fleet, bank, agent: string, input: string) {

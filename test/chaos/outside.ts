@@ -51,10 +51,11 @@ export function referencesOf(input: string): string[] {
 }
 
 /** Asks for two payments in one round and a third in the next, and then answers with all that it was told. */
-export async function startPayingModel(t, beforeReply = async (_input: string) => {}) {
+export async function startPayingModel(t, intercept = (_input: string): unknown => undefined) {
   const model = await startModelServer(async ({ model: name, messages }) => {
     const input = messages.find(({ role }) => role === "user").content;
-    await beforeReply(input);
+    const instead = await intercept(input);
+    if (instead) return instead;
     const results = messages.filter(({ role }) => role === "tool").map(({ content }) => content);
     const due = referencesOf(input).slice(results.length, results.length + 2);
     if (due.length === 0) return { text: results.join(" ") };
