@@ -27,7 +27,7 @@ export const MUTANTS: readonly Mutant[] = [
     "stored.doubtFrom === stored.attempts ? undefined : stored.doubtFrom",
     "undefined",
   ]),
-  mutant("a stale finding of reconcile", ["engine/reconcile.ts", " && call.trail.length === asking.trail.length", ""]),
+  mutant("no early word from reconcile", ["core/reconciliation.ts", "askedAt < (call.quietAt ?? 0)", "false"]),
   mutant("a verdict's attempt number", ["core/decisions.ts", "decision.attempt !== call.attempts", "false"]),
   mutant("the end marker", [
     "engine/finish.ts",
@@ -64,11 +64,12 @@ export const MUTANTS: readonly Mutant[] = [
   mutant("no retry once stopping", ["core/call.ts", "return call.stopping ?", "return false ?"]),
   mutant("a running write outlives a stop", ["core/call.ts", 'call.effect !== "read" : [', "false : ["]),
   mutant("approval", ["engine/admission.ts", "if (cleared.needsApproval)", "if (false)"]),
-  mutant("the approval's freeze", [
-    "engine/screening.ts",
-    "argumentsOf(request, call.arguments)",
-    "argumentsOf(request, undefined)",
-  ]),
+  // The freeze alone can go unpunished: arguments that differ are then put to a person again.
+  mutant(
+    "the approval's freeze",
+    ["engine/screening.ts", "argumentsOf(request, call.arguments)", "argumentsOf(request, undefined)"],
+    ["engine/screening.ts", "frozen !== call.arguments", "false"],
+  ),
   mutant("approval again after a change", [
     "engine/screening.ts",
     "call.approved ? haveChanged",

@@ -30,7 +30,7 @@ export function answerFor({ ledger }: World, callId: string, padding = ""): stri
 
 export async function execute(world: World, tool: Tool, args: Arguments, ctx: ToolContext): Promise<string> {
   const { random, clock, scenario } = world;
-  const trouble = world.strikes("tool trouble", 0.45) ? random.pick(TROUBLES) : undefined;
+  const trouble = world.strikes("tool trouble", scenario.isOrdeal ? 0.8 : 0.45) ? random.pick(TROUBLES) : undefined;
   const takesMs = trouble === "slow" ? tool.timeoutMs - 1 : random.spread(5, tool.timeoutMs - 1);
   const lands = tool.effect !== "read" && (!trouble || trouble === "slow" || trouble.startsWith("lands"));
   const landsInMs = random.between(1, trouble?.startsWith("lands") ? tool.timeoutMs + tool.settleMs : takesMs);
@@ -53,6 +53,10 @@ export async function execute(world: World, tool: Tool, args: Arguments, ctx: To
     `EXECUTE ${tool.effect} ${tool.name} ${ctx.callId} ${JSON.stringify(args)}: ${trouble ?? "ok"}, ${fate}`,
   );
 
+  if (scenario.isOrdeal) {
+    world.perhapsThaw(0.8);
+    if (world.strikes("freeze", 0.4)) world.freeze(world.current());
+  }
   if (trouble === "hangs" || trouble === "lands late") return new Promise(() => {});
   await world.pause(takesMs);
   if (trouble === "busy" || trouble === "refuses") {

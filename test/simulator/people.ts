@@ -43,8 +43,10 @@ export async function attend(world: World, { http }: Platform, key: string, runI
     const send = async (outcome: string, more: object): Promise<void> => {
       if (await post(`calls/${id}/resolve`, { outcome, ...more })) seen.add(`resolved: ${outcome}`);
     };
+    // The verdict on the attempt before, arriving again at the worst time.
+    if (verdicts.get(`${id} ${attempt - 1}`) === "retry") await send("retry", { attempt: attempt - 1 });
     if (hasLanded(world, id)) return send("succeeded", { result: answerFor(world, id) });
-    if (attempts.some(({ landsAt, worker }) => landsAt !== undefined || !worker.isOver)) return;
+    if (attemptsOf(world, id).some(({ landsAt, worker }) => landsAt !== undefined || !worker.isOver)) return;
     const verdict = verdicts.get(`${id} ${attempt}`) ?? random.pick(["failed", "retry", "retry"] as const);
     verdicts.set(`${id} ${attempt}`, verdict);
     if (verdict === "failed") return send(verdict, { message: "It did not happen." });
@@ -88,7 +90,10 @@ export async function attend(world: World, { http }: Platform, key: string, runI
     }
     const acts = open.map((call) => (call.status === "unknown" ? resolve(call) : decide(call)));
     // A second person, who may disagree.
-    if (open[0]?.status === "awaiting_approval" && random.chance(0.2)) acts.push(decide(open[0]));
+    const [first] = open;
+    if (first?.status === "awaiting_approval" && random.chance(0.3)) {
+      acts.push(world.sleep(random.spread(1, 3_000)).then(() => decide(first)));
+    }
     await Promise.all(acts);
     pauseMs = random.spread(1_500, 15_000);
   }

@@ -33,15 +33,31 @@ const MODES = {
 export const TOOLS = ["lookup", "peek", "upsert", "email", "charge", "refund", "wire"] as const;
 export type ToolName = (typeof TOOLS)[number];
 
-export type Scenario = ReturnType<typeof scenarioOf>;
+export function scenarioOf(seed: number, random: Random): ReturnType<typeof mixed> {
+  return seed % 7 === 3 ? ordeal(random) : mixed(random);
+}
+
+/** One tool that fails again and again, under workers that keep freezing: for the races between attempts. */
+function ordeal(random: Random): ReturnType<typeof mixed> {
+  return {
+    ...mixed(random),
+    mode: "storm",
+    isOrdeal: true,
+    faults: new Set<Fault>(["tool trouble", "freeze", random.pick(["redeploy", "redeploy", "cancel", "lost reply"])]),
+    healsAfterMs: 400_000,
+    tools: [random.pick<ToolName>(["upsert", "email", "charge"])],
+    maxAttempts: 4,
+  };
+}
 
 /** Each seed gets a few faults and a few tools: a race that needs one thing three times is lost in an even mix. */
-export function scenarioOf(random: Random) {
+function mixed(random: Random) {
   const mode = random.chance(0.84) ? "storm" : random.pick(["lost replies", "no sweeper"] as const);
   const share = mode === "storm" ? random.pick([0.25, 0.5, 0.8]) : 0.9;
   const isStorm = mode === "storm";
   return {
     mode,
+    isOrdeal: false,
     faults: new Set<Fault>(MODES[mode].filter((fault) => random.chance(fault === "tool trouble" ? 0.75 : share))),
     faultRate: random.pick([0.004, 0.015, 0.04]),
     healsAfterMs: random.spread(20_000, 400_000),

@@ -31,7 +31,7 @@ export type World = ReturnType<typeof createWorld>;
  */
 export function createWorld(seed: number, trace?: string[]) {
   const random = seededRandom(seed);
-  const scenario = scenarioOf(random);
+  const scenario = scenarioOf(seed, random);
   const clock = fakeClock(START_MS);
   const ledger = emptyLedger();
   const seen = new Set<string>();
@@ -127,8 +127,8 @@ export function createWorld(seed: number, trace?: string[]) {
       clock.after(random.spread(1_500, 300_000), () => thaw(invocation));
     },
     /** Waking just as another invocation writes is far more dangerous than waking at a random time. */
-    perhapsThaw(): void {
-      if (frozen.length > 0 && random.chance(0.12)) thaw(random.pick(frozen));
+    perhapsThaw(probability = 0.12): void {
+      if (frozen.length > 0 && random.chance(probability)) thaw(random.pick(frozen));
     },
     async runUntilQuiet(): Promise<void> {
       await Promise.resolve();

@@ -32,6 +32,11 @@ export function resultsAreTrue(ledger: Ledger): void {
     }
   }
 
+  for (const view of ledger.views) {
+    const open = view.calls.find((call) => !isSettled(call) && (hasEnded(view) || call.round < view.turns.length));
+    if (open) throw new Violation(TRUTH, `${open.id} was shown as ${open.status} in a run that had moved on.`);
+  }
+
   for (const { view } of ledger.runs) {
     const asked = view.turns.flatMap(({ text }) => {
       const reply = ledger.replies.get(text);
