@@ -49,8 +49,8 @@ export interface DenyOptions extends ActionOptions {
 
 /** What a person found out about a call. `attempt` is the call's `attempts` when they looked. */
 export type Resolution =
-  | { outcome: "succeeded"; result?: Json }
-  | { outcome: "failed"; message: string }
+  | { outcome: "succeeded"; result?: Json; attempt?: number }
+  | { outcome: "failed"; message: string; attempt?: number }
   | { outcome: "retry"; attempt: number };
 
 export type NewApiKey = Pick<ApiKey, "name" | "tenant" | "scopes">;

@@ -64,7 +64,9 @@ export function report(
   const call: CallRecord = { ...stored, token: undefined, doubtFrom };
   if (outcome.kind === "setback") return afterSetback(call, outcome, policy, token, now);
   const step = { type: "attempt_failed", attempt: call.attempts, code: "not_started", inDoubt: false } as const;
-  return retry(move(call, { attempts: call.attempts - 1 }, now, step), now, now);
+  // Once a person may have seen the attempt's number it is not reused, or their verdict could be taken for the next's.
+  const attempts = stored.state === "running" ? call.attempts - 1 : call.attempts;
+  return retry(move(call, { attempts }, now, step), now, now);
 }
 
 /** The lease has run out with no report. The token stays, since the worker may only be frozen. */

@@ -12,8 +12,8 @@ export interface Edit {
 export type Decision =
   | { kind: "approve"; edit?: Edit }
   | { kind: "deny"; reason?: string }
-  | { kind: "succeeded"; result: ToolResult }
-  | { kind: "failed"; message: string }
+  | { kind: "succeeded"; result: ToolResult; attempt?: number }
+  | { kind: "failed"; message: string; attempt?: number }
   | { kind: "retry"; attempt: number };
 
 export type Ruling = { call: CallRecord } | { refusal: string };
@@ -38,7 +38,7 @@ export function decide(call: CallRecord, decision: Decision, signature: Signatur
   }
   if (call.state !== "unknown") return { refusal: "The call's outcome is not unknown." };
   // A verdict that is sent twice must not also clear the attempt that it caused.
-  if (decision.kind === "retry" && decision.attempt !== call.attempts) {
+  if (decision.attempt !== undefined && decision.attempt !== call.attempts) {
     return { refusal: `The attempt in doubt is number ${call.attempts}, not ${decision.attempt}.` };
   }
   const cleared = move(call, { doubtFrom: undefined, hookFailures: undefined }, now, {

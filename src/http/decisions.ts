@@ -86,7 +86,7 @@ const resolve = route(
         attempt: {
           type: "integer",
           minimum: 1,
-          description: "With `retry`: the attempt that was judged not to have happened.",
+          description: "The attempt that was judged. Required with `retry`.",
         },
         ...ACTOR,
       },
@@ -98,8 +98,8 @@ const resolve = route(
     respondToDecision(request, async (tool) => {
       const { outcome, result, message, attempt } = request.body;
       if (outcome === "succeeded")
-        return { kind: outcome, result: toResult(result, tool?.maxResultBytes ?? MAX_BODY_BYTES, []) };
-      if (outcome === "failed" && message) return { kind: outcome, message: maskError(message, []) };
+        return { kind: outcome, attempt, result: toResult(result, tool?.maxResultBytes ?? MAX_BODY_BYTES, []) };
+      if (outcome === "failed" && message) return { kind: outcome, attempt, message: maskError(message, []) };
       if (outcome === "retry" && attempt) return { kind: outcome, attempt };
       throw new Refusal(
         400,

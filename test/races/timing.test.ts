@@ -61,6 +61,24 @@ describe("a frozen worker wakes", () => {
     expect(await run.read()).toMatchObject({ status: "succeeded", calls: [{ result: "refund 1", attempts: 1 }] });
   });
 
+  it("does not hand its attempt's number to the next, which an old verdict would then clear", async () => {
+    const { stage, ask, refunds } = openShop();
+    const stale = stage.pause("after", CLAIM);
+    const run = await ask([[refund()]]);
+    await stage.pass(HOUR_MS);
+    stage.crash("before", REPORT);
+    await stale.resume();
+    await stage.pass(HOUR_MS);
+    const { id, calls } = await run.read();
+
+    for (const verdict of [{ outcome: "retry" }, { outcome: "failed", message: "Not found." }]) {
+      const path = `/v1/runs/${id}/calls/${calls[0].id}/resolve`;
+      expect(await stage.request("POST", path, { ...verdict, attempt: 1 })).toMatchObject({ status: 409 });
+    }
+    expect(calls).toMatchObject([{ status: "unknown", attempts: 2 }]);
+    expect(refunds).toHaveLength(1);
+  });
+
   it("starts nothing on a claim that has gone stale, and cannot overwrite its successor", async () => {
     const { stage, ask, refunds } = openShop({ refund: { reconcile: () => ({ happened: false }) } });
     const stale = stage.pause("after", CLAIM);
