@@ -4,24 +4,24 @@ import { sqsQueues } from "../queue/sqs-queues.ts";
 import { dynamoTable } from "../store/dynamo-table.ts";
 import { dynamoClient, sqsClient } from "./clients.ts";
 import { systemClock } from "./clock.ts";
-import { jsonLog } from "./log.ts";
+import { lambdaLog } from "./log.ts";
 import { awsSecrets } from "./secrets.ts";
 import { queueUrls, retentionMs, setting } from "./settings.ts";
 import { newToken } from "./tokens.ts";
 
-export function lambdaServices(): Services {
+export function lambdaServices(app?: App): Services {
   return {
     table: dynamoTable(dynamoClient(), setting("DOGGEDLY_TABLE")),
     queues: sqsQueues(sqsClient(), queueUrls()),
     clock: systemClock,
     newToken,
-    log: jsonLog(),
+    log: lambdaLog(app),
     retentionMs: retentionMs(),
   };
 }
 
 export function lambdaAppServices(app: App): AppServices {
-  return { ...lambdaServices(), app, secrets: awsSecrets(setting("DOGGEDLY_SECRET_PREFIX"), systemClock) };
+  return { ...lambdaServices(app), app, secrets: awsSecrets(setting("DOGGEDLY_SECRET_PREFIX"), systemClock) };
 }
 
 export function lambdaAdminKey(): () => Promise<string> {

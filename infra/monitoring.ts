@@ -1,0 +1,161 @@
+import { Duration } from "aws-cdk-lib";
+import {
+  Alarm,
+  AlarmStatusWidget,
+  ComparisonOperator,
+  Dashboard,
+  GraphWidget,
+  type IMetric,
+  MathExpression,
+  Metric,
+  type MetricOptions,
+  TreatMissingData,
+} from "aws-cdk-lib/aws-cloudwatch";
+import { SnsAction } from "aws-cdk-lib/aws-cloudwatch-actions";
+import type { ITable } from "aws-cdk-lib/aws-dynamodb";
+import type { IFunction } from "aws-cdk-lib/aws-lambda";
+import type { ITopic } from "aws-cdk-lib/aws-sns";
+import type { IQueue } from "aws-cdk-lib/aws-sqs";
+import { Construct } from "constructs";
+import { CALL_OUTCOMES, DIMENSION, METRIC_NAMESPACE, type MetricName, RUN_OUTCOMES } from "../src/aws/metric-names.ts";
+
+const PERIOD = Duration.minutes(5);
+const DEFAULT_MAX_INVOCATIONS_PER_HOUR = 20_000;
+
+export interface MonitoringProps {
+  /** The functions' `DOGGEDLY_RUNTIME`. */
+  metricsDimension: string;
+  functions: Record<string, IFunction>;
+  queues: Record<string, IQueue>;
+  deadLetterQueues: Record<string, IQueue>;
+  table: ITable;
+  /** Told when an alarm goes off. */
+  alarmTopic?: ITopic | undefined;
+  /** Of any one function. Default 20,000. */
+  maxInvocationsPerHour?: number | undefined;
+}
+
+/** A runtime's dashboard and alarms. */
+export class Monitoring extends Construct {
+  readonly alarms: readonly Alarm[];
+  readonly dashboard: Dashboard;
+  readonly #props: MonitoringProps;
+
+  constructor(scope: Construct, id: string, props: MonitoringProps) {
+    super(scope, id);
+    this.#props = props;
+    this.alarms = this.#createAlarms();
+    this.dashboard = this.#createDashboard();
+  }
+
+  /** A sum over five minutes. `Runs` needs the dimension `Outcome`; `Calls` needs `Outcome`, and may have `Tool`. */
+  metric(name: MetricName, options: MetricOptions = {}): Metric {
+    return new Metric({
+      namespace: METRIC_NAMESPACE,
+      metricName: name,
+      statistic: "Sum",
+      period: PERIOD,
+      ...options,
+      dimensionsMap: { ...options.dimensionsMap, [DIMENSION.runtime]: this.#props.metricsDimension },
+    }).attachTo(this);
+  }
+
+  // One alarm a queue and a function: a math alarm holds only ten metrics, and would not say which of them rose.
+  #createAlarms(): Alarm[] {
+    const { deadLetterQueues, functions, maxInvocationsPerHour = DEFAULT_MAX_INVOCATIONS_PER_HOUR } = this.#props;
+    if (!Number.isInteger(maxInvocationsPerHour) || maxInvocationsPerHour < 1) {
+      throw new Error(`maxInvocationsPerHour must be a whole number above 0, not ${maxInvocationsPerHour}.`);
+    }
+    return [
+      this.#alarm(
+        "UnknownOutcomes",
+        this.metric("Calls", { dimensionsMap: { [DIMENSION.outcome]: "unknown" } }),
+        "A write may or may not have happened. Find call.unknown in the logs, check the outside system, and resolve the call.",
+      ),
+      this.#alarm(
+        "OverdueRuns",
+        this.metric("OverdueRuns"),
+        "A run should have moved and has not. Find run.overdue in the sweeper's log, and look for errors and throttles.",
+      ),
+      // By depth, because a move to a dead-letter queue does not count as a message sent.
+      ...Object.entries(deadLetterQueues).map(([name, queue]) =>
+        this.#alarm(
+          `DeadLetters-${name}`,
+          queue.metricApproximateNumberOfMessagesVisible({ period: PERIOD }),
+          `Messages of ${name} kept failing. Mend the cause that its function logged, then purge the dead-letter queue.`,
+        ),
+      ),
+      // Lambda's own guard against loops is off, since every run is one.
+      ...Object.entries(functions).map(([name, lambda]) =>
+        this.#alarm(
+          `Runaway-${name}`,
+          lambda.metricInvocations({ period: Duration.hours(1) }),
+          `${name} ran over ${maxInvocationsPerHour} times in an hour. If that is real traffic, raise maxInvocationsPerHour.`,
+          maxInvocationsPerHour,
+        ),
+      ),
+    ];
+  }
+
+  #alarm(id: string, metric: Metric, alarmDescription: string, threshold = 0): Alarm {
+    const alarm = new Alarm(this, id, {
+      metric,
+      alarmDescription,
+      threshold,
+      comparisonOperator: ComparisonOperator.GREATER_THAN_THRESHOLD,
+      evaluationPeriods: 1,
+      treatMissingData: TreatMissingData.NOT_BREACHING,
+    });
+    if (this.#props.alarmTopic) alarm.addAlarmAction(new SnsAction(this.#props.alarmTopic));
+    return alarm;
+  }
+
+  #createDashboard(): Dashboard {
+    const { functions, queues, deadLetterQueues, table } = this.#props;
+    const byOutcome = (name: MetricName, outcomes: readonly string[]): IMetric[] =>
+      outcomes.map((label) => this.metric(name, { label, dimensionsMap: { [DIMENSION.outcome]: label } }));
+    return new Dashboard(this, "Dashboard", {
+      widgets: [
+        [new AlarmStatusWidget({ title: "Alarms", alarms: [...this.alarms], width: 24, height: 4 })],
+        [
+          graph("Runs", [...byOutcome("Runs", RUN_OUTCOMES), this.metric("OverdueRuns", { label: "overdue" })]),
+          graph("Calls", byOutcome("Calls", CALL_OUTCOMES)),
+          graph("Calls by tool", [this.#callsByTool()]),
+        ],
+        [
+          graph("Tokens", [this.metric("InputTokens"), this.metric("OutputTokens")]),
+          graphOfEach("Oldest message", queues, (queue) => queue.metricApproximateAgeOfOldestMessage()),
+          graphOfEach("Dead letters", deadLetterQueues, (queue) => queue.metricApproximateNumberOfMessagesVisible()),
+        ],
+        [
+          graphOfEach("Invocations", functions, (lambda) => lambda.metricInvocations()),
+          graphOfEach("Errors", functions, (lambda) => lambda.metricErrors()),
+          graphOfEach("Throttles", functions, (lambda) => lambda.metricThrottles()),
+        ],
+        [
+          graphOfEach("Duration, p99", functions, (lambda) => lambda.metricDuration({ statistic: "p99" })),
+          graph("Table capacity", [table.metricConsumedReadCapacityUnits(), table.metricConsumedWriteCapacityUnits()]),
+          graph(
+            "Table throttles",
+            ["ReadThrottleEvents", "WriteThrottleEvents"].map((name) => table.metric(name, { statistic: "Sum" })),
+          ),
+        ],
+      ],
+    });
+  }
+
+  #callsByTool(): IMetric {
+    const schema = [METRIC_NAMESPACE, ...Object.values(DIMENSION)].join(",");
+    const filter = `MetricName="Calls" ${DIMENSION.runtime}="${this.#props.metricsDimension}"`;
+    return new MathExpression({ expression: `SEARCH('{${schema}} ${filter}', 'Sum')`, label: "", period: PERIOD });
+  }
+}
+
+function graph(title: string, left: IMetric[]): GraphWidget {
+  return new GraphWidget({ title, left, width: 8 });
+}
+
+function graphOfEach<Item>(title: string, items: Record<string, Item>, metricOf: (item: Item) => Metric): GraphWidget {
+  const metrics = Object.entries(items).map(([label, item]) => metricOf(item).with({ label }));
+  return graph(title, metrics);
+}
