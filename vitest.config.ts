@@ -4,7 +4,14 @@ import { defineConfig } from "vitest/config";
 const source = (path: string): string => fileURLToPath(new URL(path, import.meta.url));
 
 export default defineConfig({
-  resolve: { alias: [{ find: /^doggedly$/, replacement: source("./src/index.ts") }] },
+  resolve: {
+    alias: [
+      { find: /^doggedly$/, replacement: source("./src/index.ts") },
+      { find: /^doggedly\/cdk$/, replacement: source("./infra/index.ts") },
+      { find: /^doggedly\/client$/, replacement: source("./src/client/index.ts") },
+      { find: /^doggedly\/testing$/, replacement: source("./src/testing/index.ts") },
+    ],
+  },
   test: {
     include: ["test/**/*.test.ts"],
     // Most of a test's time goes on waiting for timers and child processes.

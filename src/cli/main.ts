@@ -5,19 +5,21 @@ import { Command } from "commander";
 import { devCommand } from "./dev.ts";
 import { EXIT } from "./exit-codes.ts";
 import { explain } from "./explain.ts";
+import { initCommand } from "./init.ts";
 import { runCommand } from "./run.ts";
 import { note, paint, printable } from "./terminal.ts";
 
 const { version, description } = createRequire(import.meta.url)("doggedly/package.json");
 
 const program = new Command("doggedly").description(description).version(version);
-for (const command of [devCommand(), runCommand()]) {
+for (const command of [initCommand(), devCommand(), runCommand()]) {
   program.addCommand(command.showHelpAfterError(`See: doggedly ${command.name()} --help`));
 }
 program.addHelpText(
   "after",
   `
 Examples:
+  doggedly init
   doggedly run support "Where is order SP-1024?" --app agents.ts
   doggedly dev agents.ts`,
 );

@@ -1,0 +1,74 @@
+import { existsSync } from "node:fs";
+import { appendFile, mkdir, readFile, writeFile } from "node:fs/promises";
+import { basename, join } from "node:path";
+import { mergeManifest, OWN_FOLDER, readManifest } from "./project-manifest.ts";
+
+const TEMPLATES = ["agents.ts", "agents.test.ts", "stack.ts"];
+const IGNORED = ["node_modules/", "cdk.out/", ".doggedly/", ".env"];
+
+const TSCONFIG = {
+  compilerOptions: {
+    target: "es2023",
+    lib: ["es2023"],
+    module: "preserve",
+    types: ["node"],
+    strict: true,
+    allowImportingTsExtensions: true,
+    skipLibCheck: true,
+    noEmit: true,
+  },
+  exclude: ["node_modules", "cdk.out"],
+};
+
+export type FileOutcome = "created" | "extended" | "kept";
+
+/** Writes what is missing of a project. Only package.json and .gitignore are added to. */
+export async function scaffold(folder: string): Promise<Record<string, FileOutcome>> {
+  // First, so that a broken package.json leaves the folder as it was.
+  const found = await readManifest(folder);
+  const manifest = await mergeManifest(found?.manifest ?? {}, folder);
+  const files = new Map<string, string>();
+  for (const name of TEMPLATES) files.set(name, await readFile(join(OWN_FOLDER, "templates", name), "utf8"));
+  files.set("cdk.json", jsonText({ app: "npx tsx stack.ts", context: { stackName: stackNameOf(folder) } }));
+  files.set("tsconfig.json", jsonText(TSCONFIG));
+
+  await mkdir(folder, { recursive: true });
+  const outcomes: Record<string, FileOutcome> = {};
+  for (const [name, text] of files) outcomes[name] = await create(join(folder, name), text);
+  outcomes[".gitignore"] = await addIgnored(join(folder, ".gitignore"));
+  const isUnchanged = jsonText(found?.manifest) === jsonText(manifest);
+  if (!isUnchanged) await writeFile(join(folder, "package.json"), jsonText(manifest, found?.indent));
+  outcomes["package.json"] = isUnchanged ? "kept" : found ? "extended" : "created";
+  return outcomes;
+}
+
+/** After the folder, so that two projects in one account do not deploy over each other. */
+function stackNameOf(folder: string): string {
+  const words = basename(folder).match(/[a-z0-9]+/gi) ?? [];
+  return ["doggedly", ...words].join("-").slice(0, 64);
+}
+
+function jsonText(value: unknown, indent = "  "): string {
+  return `${JSON.stringify(value, null, indent)}\n`;
+}
+
+async function create(path: string, text: string): Promise<FileOutcome> {
+  try {
+    await writeFile(path, text, { flag: "wx" });
+    return "created";
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code === "EEXIST") return "kept";
+    throw error;
+  }
+}
+
+async function addIgnored(path: string): Promise<FileOutcome> {
+  if (!existsSync(path)) return create(path, `${IGNORED.join("\n")}\n`);
+  const text = await readFile(path, "utf8");
+  const bare = (line: string): string => line.trim().replace(/^\/|\/$/g, "");
+  const present = text.split("\n").map(bare);
+  const missing = IGNORED.filter((line) => !present.includes(bare(line)));
+  if (missing.length === 0) return "kept";
+  await appendFile(path, `${/[^\n]$/.test(text) ? "\n" : ""}${missing.join("\n")}\n`);
+  return "extended";
+}
