@@ -1,12 +1,32 @@
+import type { Hono } from "hono";
 import { handle, streamHandle } from "hono/aws-lambda";
 import type { App } from "../src/app/types.ts";
 import { lambdaAdminKey, lambdaAppServices } from "../src/aws/lambda-services.ts";
+import { eventHoldMs } from "../src/aws/settings.ts";
 import { createApi } from "../src/http/api.ts";
+
+function lambdaApi(app: App): Hono {
+  return createApi({ ...lambdaAppServices(app), adminKey: lambdaAdminKey(), eventHoldMs: eventHoldMs() });
+}
+
+/** For API Gateway, which cannot take a streamed reply. */
+export function bufferedApiFunction(app: App): ReturnType<typeof handle> {
+  return handle(lambdaApi(app));
+}
 
 /** For a Function URL. On Lambda it streams, so the URL's invoke mode must be `RESPONSE_STREAM`. */
 export function apiFunction(app: App): ReturnType<typeof handle> | ReturnType<typeof streamHandle> {
-  const api = createApi({ ...lambdaAppServices(app), adminKey: lambdaAdminKey() });
   // The AWS SDK makes an `awslambda` global of its own, so the name alone does not mean Lambda.
   const { awslambda } = globalThis as { awslambda?: { streamifyResponse?: unknown } };
-  return awslambda?.streamifyResponse ? streamHandle(api) : handle(api);
+  return awslambda?.streamifyResponse ? streamHandle(neverEmpty(lambdaApi(app))) : bufferedApiFunction(app);
+}
+
+/** A streamed reply with no body, as to a HEAD request, can hang or lose its status. */
+function neverEmpty(api: Hono): Hono {
+  const { fetch } = api;
+  api.fetch = async (...request): Promise<Response> => {
+    const response = await fetch(...request);
+    return response.body ? response : new Response("\n", response);
+  };
+  return api;
 }

@@ -2,9 +2,13 @@ import { randomUUID } from "node:crypto";
 import { defineTool, ToolError } from "doggedly";
 import { fileLedger } from "./ledger.ts";
 import { dollars, findOrder } from "./shop.ts";
+import { tableLedger } from "./table-ledger.ts";
 import { orderId } from "./tools.ts";
 
-const ledger = fileLedger(process.env.SHOP_LEDGER_DIR || ".doggedly/shop-refunds");
+const { SHOP_LEDGER_TABLE, SHOP_LEDGER_DIR } = process.env;
+const ledger = SHOP_LEDGER_TABLE
+  ? tableLedger(SHOP_LEDGER_TABLE)
+  : fileLedger(SHOP_LEDGER_DIR || ".doggedly/shop-refunds");
 
 export const refundOrder = defineTool({
   name: "refund_order",

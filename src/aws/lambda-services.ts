@@ -6,7 +6,7 @@ import { dynamoClient, sqsClient } from "./clients.ts";
 import { systemClock } from "./clock.ts";
 import { lambdaLog } from "./log.ts";
 import { awsSecrets } from "./secrets.ts";
-import { queueUrls, retentionMs, setting } from "./settings.ts";
+import { queueUrls, retentionMs, secretIds, setting } from "./settings.ts";
 import { newToken } from "./tokens.ts";
 
 export function lambdaServices(app?: App): Services {
@@ -21,7 +21,11 @@ export function lambdaServices(app?: App): Services {
 }
 
 export function lambdaAppServices(app: App): AppServices {
-  return { ...lambdaServices(app), app, secrets: awsSecrets(setting("DOGGEDLY_SECRET_PREFIX"), systemClock) };
+  return {
+    ...lambdaServices(app),
+    app,
+    secrets: awsSecrets(setting("DOGGEDLY_SECRET_PREFIX"), systemClock, secretIds()),
+  };
 }
 
 export function lambdaAdminKey(): () => Promise<string> {

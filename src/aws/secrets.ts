@@ -7,8 +7,8 @@ const FOUND_TTL_MS = 5 * 60_000;
 /** Short, so that a secret works soon after someone has set it. */
 const MISSING_TTL_MS = 5_000;
 
-/** The secret `NAME` is `prefix + NAME` in Secrets Manager. */
-export function awsSecrets(prefix: string, clock: Clock): Secrets {
+/** The secret `NAME` is `prefix + NAME` in Secrets Manager, unless `ids` has another id for it. */
+export function awsSecrets(prefix: string, clock: Clock, ids: ReadonlyMap<string, string> = new Map()): Secrets {
   let client: SecretsManagerClient | undefined;
 
   async function fetchValue(name: string): Promise<string> {
@@ -16,7 +16,7 @@ export function awsSecrets(prefix: string, clock: Clock): Secrets {
     const sdk = await import("@aws-sdk/client-secrets-manager");
     client ??= new sdk.SecretsManagerClient(clientConfig());
     try {
-      const secret = await client.send(new sdk.GetSecretValueCommand({ SecretId: prefix + name }));
+      const secret = await client.send(new sdk.GetSecretValueCommand({ SecretId: ids.get(name) ?? prefix + name }));
       return secret.SecretString ?? "";
     } catch (error) {
       if (error instanceof sdk.ResourceNotFoundException) return "";
@@ -38,7 +38,11 @@ export function awsSecrets(prefix: string, clock: Clock): Secrets {
 
   return {
     read: async (name: string): Promise<string | undefined> => (await cache.fetch(name)) || undefined,
-    howToSet: (name: string): string =>
-      `Store it in Secrets Manager: aws secretsmanager create-secret --name ${prefix}${name} --secret-string VALUE`,
+    howToSet: (name: string): string => {
+      const command = ids.has(name)
+        ? `put-secret-value --secret-id ${ids.get(name)}`
+        : `create-secret --name ${prefix}${name}`;
+      return `Store it in Secrets Manager: aws secretsmanager ${command} --secret-string VALUE`;
+    },
   };
 }

@@ -4,7 +4,7 @@ const DAY_MS = 24 * 60 * 60_000;
 export const DEFAULT_RETENTION_MS = 30 * DAY_MS;
 
 type SettingName =
-  "DOGGEDLY_TABLE" | "DOGGEDLY_QUEUES" | "DOGGEDLY_WORKER" | "DOGGEDLY_SECRET_PREFIX" | "DOGGEDLY_ADMIN_SECRET";
+  "DOGGEDLY_TABLE" | "DOGGEDLY_QUEUE_PREFIX" | "DOGGEDLY_WORKER" | "DOGGEDLY_SECRET_PREFIX" | "DOGGEDLY_ADMIN_SECRET";
 
 export function setting(name: SettingName): string {
   const value = process.env[name];
@@ -22,17 +22,26 @@ export function retentionMs(): number {
   return Math.round(days * DAY_MS);
 }
 
-export function queueUrls(): (queue: QueueName) => string {
-  const text = setting("DOGGEDLY_QUEUES");
-  let urls: Map<string, unknown>;
-  try {
-    urls = new Map(Object.entries(JSON.parse(text)));
-  } catch (cause) {
-    throw new Error("DOGGEDLY_QUEUES must be a JSON object from queue names to URLs.", { cause });
+export function eventHoldMs(): number | undefined {
+  const text = process.env.DOGGEDLY_MAX_HOLD_SECONDS;
+  if (!text) return undefined;
+  if (!/^\d+$/.test(text)) {
+    throw new Error(`DOGGEDLY_MAX_HOLD_SECONDS must be a whole number, not ${JSON.stringify(text)}.`);
   }
-  return (queue) => {
-    const url = urls.get(queue);
-    if (typeof url !== "string") throw new Error(`DOGGEDLY_QUEUES has no URL for the ${queue} queue.`);
-    return url;
-  };
+  return Number(text) * 1000;
+}
+
+/** The secrets that are not under the prefix: their ids in Secrets Manager, by the app's names for them. */
+export function secretIds(): ReadonlyMap<string, string> {
+  return new Map(Object.entries(JSON.parse(process.env.DOGGEDLY_SECRET_IDS || "{}")));
+}
+
+/** How a queue's name in SQS ends. */
+export function queueSuffix(queue: QueueName): string {
+  return queue.replaceAll(":", "-");
+}
+
+export function queueUrls(): (queue: QueueName) => string {
+  const prefix = setting("DOGGEDLY_QUEUE_PREFIX");
+  return (queue) => prefix + queueSuffix(queue);
 }

@@ -1,7 +1,7 @@
 import type { CreateTableCommandInput, KeySchemaElement } from "@aws-sdk/client-dynamodb";
 import { INDEXES } from "../store/table.ts";
 
-const PRIMARY_KEY = { partition: "pk", sort: "sk" };
+export const PRIMARY_KEY = { partition: "pk", sort: "sk" };
 
 function keySchema({ partition, sort }: { partition: string; sort: string }): KeySchemaElement[] {
   return [

@@ -42,6 +42,8 @@ export interface LoopServices extends AppServices {
 export interface ApiServices extends AppServices {
   /** The operator's key: tenant `default`, scope `*`. */
   adminKey(): Promise<string>;
+  /** How long the host lets a reply of events stay open. Absent where there is no limit. */
+  eventHoldMs?: number;
 }
 
 /** One delivery of one message. */

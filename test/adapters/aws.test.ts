@@ -2,7 +2,7 @@ import { afterEach, describe, expect, it, vi } from "vitest";
 import { systemClock } from "../../src/aws/clock.ts";
 import { jsonLog } from "../../src/aws/log.ts";
 import { awsSecrets } from "../../src/aws/secrets.ts";
-import { queueUrls, retentionMs, setting } from "../../src/aws/settings.ts";
+import { eventHoldMs, queueUrls, retentionMs, setting } from "../../src/aws/settings.ts";
 import { sqsHandler } from "../../src/aws/sqs-handler.ts";
 import { stubServer } from "./stub-server.ts";
 
@@ -101,9 +101,8 @@ describe("secrets", () => {
 describe("settings", () => {
   it.each([
     ["DOGGEDLY_TABLE", "", () => setting("DOGGEDLY_TABLE")],
-    ["DOGGEDLY_QUEUES", "loop=x", queueUrls],
-    ["DOGGEDLY_QUEUES", "null", queueUrls],
-    ["DOGGEDLY_QUEUES", "{}", () => queueUrls()("loop")],
+    ["DOGGEDLY_QUEUE_PREFIX", "", queueUrls],
+    ["DOGGEDLY_MAX_HOLD_SECONDS", "soon", eventHoldMs],
     ["DOGGEDLY_RETENTION_DAYS", "a month", retentionMs],
     ["DOGGEDLY_RETENTION_DAYS", "0", retentionMs],
   ])("name %s when it is %j", (name, value, read) => {

@@ -34,7 +34,7 @@ async function deploy() {
     AWS_ENDPOINT_URL: secrets.url,
     POWERTOOLS_LOG_LEVEL: "SILENT",
     DOGGEDLY_TABLE: "doggedly",
-    DOGGEDLY_QUEUES: JSON.stringify({ loop: servers.loop.url, "worker:default": servers.worker.url }),
+    DOGGEDLY_QUEUE_PREFIX: servers.loop.url.replace(/loop$/, ""),
     DOGGEDLY_WORKER: "default",
     DOGGEDLY_SECRET_PREFIX: "app/",
     DOGGEDLY_ADMIN_SECRET: "admin-secret",

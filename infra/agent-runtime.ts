@@ -1,0 +1,119 @@
+import { resolve } from "node:path";
+import { Names, Stack } from "aws-cdk-lib";
+import type { Alarm, Dashboard, Metric, MetricOptions } from "aws-cdk-lib/aws-cloudwatch";
+import type { ITable } from "aws-cdk-lib/aws-dynamodb";
+import type { Function as LambdaFunction } from "aws-cdk-lib/aws-lambda";
+import type { ISecret } from "aws-cdk-lib/aws-secretsmanager";
+import type { IQueue } from "aws-cdk-lib/aws-sqs";
+import { Construct } from "constructs";
+import { DEFAULT_WORKER } from "../src/app/names.ts";
+import type { MetricName } from "../src/aws/metric-names.ts";
+import { queueSuffix } from "../src/aws/settings.ts";
+import { createApiFunction } from "./api-function.ts";
+import { problemsOf } from "./check-props.ts";
+import { createConsumerFunction, timeoutOf } from "./consumer-function.ts";
+import { openFrontDoor } from "./front-door.ts";
+import { HintQueue } from "./hint-queue.ts";
+import { Monitoring } from "./monitoring.ts";
+import type { AgentRuntimeProps } from "./props.ts";
+import { readManifest } from "./read-manifest.ts";
+import type { Shared } from "./runtime-function.ts";
+import { admitLogs, createAdminKey, createTable } from "./storage.ts";
+import { createSweeperFunction } from "./sweeper-function.ts";
+
+/** Leaves room in a queue's 80 characters for the longest worker's name. */
+const MAX_NAME_LENGTH = 32;
+
+/** Runs the app in `entry` on Lambda, SQS and DynamoDB. It loads the app at synth, and throws if that is not valid. */
+export class AgentRuntime extends Construct {
+  /** The API's address, with no slash at its end. */
+  readonly url: string;
+  /** Its value is the operator's API key. */
+  readonly adminKeySecret: ISecret;
+  /** Holds every run, and the hashes of API keys. */
+  readonly table: ITable;
+  /** The app's secret `NAME` is `secretPrefix + NAME` in Secrets Manager. */
+  readonly secretPrefix: string;
+  /** Serves HTTP. */
+  readonly apiFunction: LambdaFunction;
+  /** Asks the model, and runs the tools that are `inline`. */
+  readonly loopFunction: LambdaFunction;
+  /** Wakes overdue runs, every minute. */
+  readonly sweeperFunction: LambdaFunction;
+  /** By the queue whose failures they hold: `loop`, `worker:default` and so on. */
+  readonly deadLetterQueues: Readonly<Record<string, IQueue>>;
+  readonly alarms: readonly Alarm[];
+  readonly dashboard: Dashboard;
+  private readonly consumers = new Map<string | undefined, LambdaFunction>();
+  private readonly monitoring: Monitoring;
+
+  constructor(scope: Construct, id: string, props: AgentRuntimeProps) {
+    super(scope, id);
+    const manifest = readManifest(props.entry, props.environment);
+    const problems = problemsOf(props, manifest);
+    if (problems.length > 0) throw new Error(`${this.node.path}: ${problems.join("\n")}`);
+
+    const { encryptionKey } = props;
+    const runtimeName = Names.uniqueResourceName(this, { maxLength: MAX_NAME_LENGTH });
+    if (encryptionKey) admitLogs(this, encryptionKey);
+    this.table = createTable(this, props);
+    this.adminKeySecret = props.adminKeySecret ?? createAdminKey(this, props);
+    this.secretPrefix = props.secretPrefix ?? `${Stack.of(this).stackName}/`;
+
+    const lanes = manifest.consumers.flatMap((consumer) =>
+      consumer.queues.map((name) => {
+        const options = { runtimeName, name, timeout: timeoutOf(consumer), encryptionKey };
+        const { queue, deadLetters, node } = new HintQueue(this, `Queue-${queueSuffix(name)}`, options);
+        return { consumer, name, id: node.id, queue, deadLetters };
+      }),
+    );
+    this.deadLetterQueues = Object.fromEntries(lanes.map(({ name, deadLetters }) => [name, deadLetters]));
+
+    const shared: Shared = {
+      props,
+      runtimeName,
+      entry: resolve(props.entry),
+      secretPrefix: this.secretPrefix,
+      table: this.table,
+      queues: lanes.map(({ queue }) => queue),
+    };
+    for (const consumer of manifest.consumers) {
+      const sources = new Map(lanes.filter((lane) => lane.consumer === consumer).map((lane) => [lane.id, lane.queue]));
+      this.consumers.set(consumer.worker, createConsumerFunction(this, shared, consumer, manifest.protocols, sources));
+    }
+    this.loopFunction = this.consumer(undefined);
+    this.sweeperFunction = createSweeperFunction(this, shared);
+    this.apiFunction = createApiFunction(this, shared, this.adminKeySecret);
+    this.url = openFrontDoor(this, this.apiFunction, props);
+
+    const consumers = [...this.consumers].map(([worker, lambda]) => [worker ? `worker:${worker}` : "loop", lambda]);
+    this.monitoring = new Monitoring(this, "Monitoring", {
+      metricsDimension: runtimeName,
+      functions: { api: this.apiFunction, ...Object.fromEntries(consumers), sweeper: this.sweeperFunction },
+      queues: Object.fromEntries(lanes.map(({ name, queue }) => [name, queue])),
+      deadLetterQueues: this.deadLetterQueues,
+      table: this.table,
+      alarmTopic: props.alarmTopic,
+      maxInvocationsPerHour: props.maxInvocationsPerHour,
+    });
+    this.alarms = this.monitoring.alarms;
+    this.dashboard = this.monitoring.dashboard;
+  }
+
+  /** The function that runs the tools of this `worker`. Grant it what they need: `bucket.grantRead(runtime.worker())`. */
+  worker(name: string = DEFAULT_WORKER): LambdaFunction {
+    return this.consumer(name);
+  }
+
+  /** One of the metrics that this runtime emits. `Runs` and `Calls` need the dimension `Outcome`. */
+  metric(name: MetricName, options?: MetricOptions): Metric {
+    return this.monitoring.metric(name, options);
+  }
+
+  private consumer(worker: string | undefined): LambdaFunction {
+    const lambda = this.consumers.get(worker);
+    if (lambda) return lambda;
+    const known = [...this.consumers.keys()].flatMap((name) => name ?? []).join(", ");
+    throw new Error(`${this.node.path}: no tool has the worker "${worker}". The app has: ${known}.`);
+  }
+}

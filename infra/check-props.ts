@@ -1,0 +1,60 @@
+import { Token } from "aws-cdk-lib";
+import type { Manifest } from "./manifest.ts";
+import { type AgentRuntimeProps, FrontDoor } from "./props.ts";
+
+const SECRET_PREFIX_PATTERN = /^[\w/+=.@-]{1,256}$/;
+/** Of Lambda's 4 KB. The rest is for the runtime's own variables. */
+const MAX_ENVIRONMENT_BYTES = 3_300;
+
+/** What would otherwise be ignored, or fail minutes into a deploy. */
+export function problemsOf(props: AgentRuntimeProps, { consumers }: Manifest): string[] {
+  const { secretPrefix, frontDoor = FrontDoor.FUNCTION_URL, workers = {} } = props;
+  const problems = [
+    ...strangers(
+      "workers",
+      workers,
+      consumers.flatMap(({ worker }) => worker ?? []),
+    ),
+    ...strangers(
+      "secrets",
+      props.secrets ?? {},
+      consumers.flatMap(({ secrets }) => secrets),
+    ),
+    ...environmentProblems("environment", props.environment),
+    ...Object.entries(workers).flatMap(([name, { environment }]) =>
+      environment ? environmentProblems(`workers.${name}.environment`, { ...props.environment, ...environment }) : [],
+    ),
+  ];
+  if (secretPrefix !== undefined && !Token.isUnresolved(secretPrefix) && !SECRET_PREFIX_PATTERN.test(secretPrefix)) {
+    problems.push('secretPrefix must be 1 to 256 letters, digits or characters of /_+=.@-, such as "support/".');
+  }
+  if (!Object.values(FrontDoor).includes(frontDoor)) {
+    problems.push("frontDoor must be FrontDoor.FUNCTION_URL or FrontDoor.HTTP_API.");
+  }
+  if (props.throttle && frontDoor !== FrontDoor.HTTP_API) {
+    problems.push("throttle needs frontDoor: FrontDoor.HTTP_API, since a Function URL cannot be throttled.");
+  }
+  if (props.cors?.allowOrigins.length === 0) problems.push("cors.allowOrigins must name at least one origin.");
+  if (props.runRetention?.toMilliseconds() === 0) problems.push("runRetention must be above 0.");
+  return problems;
+}
+
+function strangers(prop: string, given: object, known: string[]): string[] {
+  const choices = [...new Set(known)].join(", ") || "none";
+  return Object.keys(given)
+    .filter((name) => !known.includes(name))
+    .map((name) => `${prop} names "${name}", which the app does not use. It has: ${choices}.`);
+}
+
+function environmentProblems(prop: string, environment: Readonly<Record<string, string>> = {}): string[] {
+  const problems = Object.keys(environment)
+    .filter((name) => name.startsWith("DOGGEDLY_"))
+    .map((name) => `${prop} sets ${name}, but names that begin with DOGGEDLY_ are the runtime's own.`);
+  const bytes = Buffer.byteLength(JSON.stringify(environment));
+  if (bytes > MAX_ENVIRONMENT_BYTES) {
+    problems.push(
+      `${prop} comes to ${bytes} bytes, and Lambda leaves ${MAX_ENVIRONMENT_BYTES}. Put long text in the app.`,
+    );
+  }
+  return problems;
+}

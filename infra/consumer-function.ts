@@ -1,0 +1,77 @@
+import { Duration } from "aws-cdk-lib";
+import { EventSourceMapping, type Function as LambdaFunction } from "aws-cdk-lib/aws-lambda";
+import type { ISecret } from "aws-cdk-lib/aws-secretsmanager";
+import type { IQueue } from "aws-cdk-lib/aws-sqs";
+import type { Construct } from "constructs";
+import type { Protocol } from "../src/app/types.ts";
+import { loopEntry, workerEntry } from "./entries.ts";
+import { grantConsume, grantRunRecords, grantSecretNamed } from "./grants.ts";
+import type { Consumer } from "./manifest.ts";
+import type { AgentRuntimeProps, NetworkOptions, WorkerOptions } from "./props.ts";
+import { appEnvironment, createFunction, type FunctionSpec, type Shared } from "./runtime-function.ts";
+
+const DEFAULT_MAX_CONCURRENCY = 25;
+
+export function timeoutOf({ timeoutMs }: Consumer): Duration {
+  return Duration.seconds(Math.ceil(timeoutMs / 1000));
+}
+
+/** Secrets Manager can misread an ARN that lacks its suffix, so a secret imported by name goes by name. */
+export function secretIdOf(secret: ISecret): string {
+  return secret.secretFullArn ?? secret.secretName;
+}
+
+/** The loop or a worker, fed by `sources`, which are keyed by construct id. */
+export function createConsumerFunction(
+  scope: Construct,
+  shared: Shared,
+  consumer: Consumer,
+  protocols: readonly Protocol[],
+  sources: ReadonlyMap<string, IQueue>,
+): LambdaFunction {
+  const { props, entry } = shared;
+  const { worker } = consumer;
+  const options: WorkerOptions = (worker === undefined ? props.loop : props.workers?.[worker]) ?? {};
+  const common = { timeout: timeoutOf(consumer), memorySize: options.memorySize };
+  const spec: FunctionSpec =
+    worker === undefined
+      ? { ...common, source: loopEntry(entry, protocols), environment: appEnvironment(shared) }
+      : {
+          ...common,
+          source: workerEntry(entry),
+          environment: { ...appEnvironment(shared), ...options.environment, DOGGEDLY_WORKER: worker },
+          network: networkOf(props, options),
+        };
+  const lambda = createFunction(scope, worker === undefined ? "Loop" : `Worker-${worker}`, shared, spec);
+  grantRunRecords(lambda, shared.table);
+  provideSecrets(lambda, shared, consumer.secrets);
+  for (const [id, queue] of sources) feed(lambda, id, queue, options.maxConcurrency ?? props.maxConcurrency);
+  return lambda;
+}
+
+function networkOf(runtime: AgentRuntimeProps, own: WorkerOptions): NetworkOptions {
+  if (own.vpc) return own;
+  const { vpcSubnets = runtime.vpcSubnets, securityGroups = runtime.securityGroups } = own;
+  return { vpc: runtime.vpc, vpcSubnets, securityGroups };
+}
+
+function provideSecrets(lambda: LambdaFunction, { props, secretPrefix }: Shared, names: readonly string[]): void {
+  const existing = new Map(Object.entries(props.secrets ?? {}).filter(([name]) => names.includes(name)));
+  for (const secret of existing.values()) secret.grantRead(lambda);
+  for (const name of names) if (!existing.has(name)) grantSecretNamed(lambda, secretPrefix + name);
+  if (existing.size === 0) return;
+  const ids = [...existing].map(([name, secret]) => [name, secretIdOf(secret)]);
+  lambda.addEnvironment("DOGGEDLY_SECRET_IDS", lambda.stack.toJsonString(Object.fromEntries(ids)));
+}
+
+function feed(lambda: LambdaFunction, id: string, queue: IQueue, maxConcurrency = DEFAULT_MAX_CONCURRENCY): void {
+  grantConsume(lambda, queue);
+  new EventSourceMapping(lambda, id, {
+    target: lambda,
+    eventSourceArn: queue.queueArn,
+    // A batch shares one time-out, and waits for its slowest message.
+    batchSize: 1,
+    reportBatchItemFailures: true,
+    maxConcurrency,
+  });
+}

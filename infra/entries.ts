@@ -1,0 +1,42 @@
+import type { Protocol } from "../src/app/types.ts";
+import { ownModule } from "./own-module.ts";
+import { FrontDoor } from "./props.ts";
+
+// The source of each function's entry point. `entry` is the absolute path of the app.
+
+const ADAPTERS: Record<Protocol, [module: string, name: string]> = {
+  chat: ["src/models/chat/ask-chat", "askChat"],
+};
+
+function importOwn(module: string, name: string): string {
+  return `import { ${name} } from ${JSON.stringify(ownModule(module))};`;
+}
+
+function withApp(entry: string, module: string, factory: string, ...more: string[]): string {
+  return [
+    importOwn(module, factory),
+    `import app from ${JSON.stringify(entry)};`,
+    `export const handler = ${factory}(${["app", ...more].join(", ")});`,
+  ].join("\n");
+}
+
+export function apiEntry(entry: string, door: FrontDoor): string {
+  return withApp(entry, "functions/api", door === FrontDoor.HTTP_API ? "bufferedApiFunction" : "apiFunction");
+}
+
+export function loopEntry(entry: string, protocols: readonly Protocol[]): string {
+  const adapters = protocols.map((protocol) => `${JSON.stringify(protocol)}: ${ADAPTERS[protocol][1]}`);
+  return [
+    importOwn("src/models/model-asker", "modelAsker"),
+    ...protocols.map((protocol) => importOwn(...ADAPTERS[protocol])),
+    withApp(entry, "functions/loop", "loopFunction", `modelAsker({ ${adapters.join(", ")} })`),
+  ].join("\n");
+}
+
+export function workerEntry(entry: string): string {
+  return withApp(entry, "functions/worker", "workerFunction");
+}
+
+export function sweeperEntry(): string {
+  return `${importOwn("functions/sweeper", "sweeperFunction")}\nexport const handler = sweeperFunction();`;
+}

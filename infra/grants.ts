@@ -1,0 +1,83 @@
+import { ArnFormat, Stack } from "aws-cdk-lib";
+import type { ITable } from "aws-cdk-lib/aws-dynamodb";
+import { PolicyStatement, type PolicyStatementProps } from "aws-cdk-lib/aws-iam";
+import type { IKey } from "aws-cdk-lib/aws-kms";
+import type { IFunction } from "aws-cdk-lib/aws-lambda";
+import type { IQueue } from "aws-cdk-lib/aws-sqs";
+import { API_KEY_PREFIX } from "../src/store/layout.ts";
+import type { IndexName } from "../src/store/table.ts";
+
+// CDK's own grants add Scan, DeleteItem, every index and more. These name only the calls that the runtime makes.
+
+const TABLE_ACTIONS = ["dynamodb:GetItem", "dynamodb:PutItem", "dynamodb:Query"];
+
+function allow(grantee: IFunction, statement: PolicyStatementProps): void {
+  grantee.addToRolePolicy(new PolicyStatement(statement));
+}
+
+export function grantAllRecords(grantee: IFunction, table: ITable): void {
+  allow(grantee, { actions: TABLE_ACTIONS, resources: [table.tableArn] });
+}
+
+/** Whoever could write an API key's record could make themselves an admin. */
+export function grantRunRecords(grantee: IFunction, table: ITable): void {
+  allow(grantee, {
+    actions: TABLE_ACTIONS,
+    resources: [table.tableArn],
+    conditions: { "ForAllValues:StringNotLike": { "dynamodb:LeadingKeys": [`${API_KEY_PREFIX}*`] } },
+  });
+}
+
+export function grantIndex(grantee: IFunction, table: ITable, index: IndexName): void {
+  allow(grantee, { actions: ["dynamodb:Query"], resources: [`${table.tableArn}/index/${index}`] });
+}
+
+export function grantSend(grantee: IFunction, queues: readonly IQueue[]): void {
+  allow(grantee, { actions: ["sqs:SendMessage"], resources: queues.map((queue) => queue.queueArn) });
+}
+
+export function grantConsume(grantee: IFunction, queue: IQueue): void {
+  allow(grantee, {
+    actions: ["sqs:ReceiveMessage", "sqs:DeleteMessage", "sqs:GetQueueAttributes", "sqs:ChangeMessageVisibility"],
+    resources: [queue.queueArn],
+  });
+}
+
+/** A secret's ARN ends in six random characters. One that does not exist has none, and must be "not found", not denied. */
+export function grantSecretNamed(grantee: IFunction, name: string): void {
+  const arn = Stack.of(grantee).formatArn({
+    service: "secretsmanager",
+    resource: "secret",
+    resourceName: name,
+    arnFormat: ArnFormat.COLON_RESOURCE_NAME,
+  });
+  allow(grantee, { actions: ["secretsmanager:GetSecretValue"], resources: [`${arn}-??????`, arn] });
+}
+
+/** Only through the services that hold the data, so the key opens nothing that the role could not read anyway. */
+export function grantKeyUse(grantee: IFunction, key: IKey): void {
+  const { region } = Stack.of(grantee);
+  const services = ["dynamodb", "sqs", "secretsmanager"].map((service) => `${service}.${region}.amazonaws.com`);
+  allow(grantee, {
+    actions: ["kms:Decrypt", "kms:GenerateDataKey"],
+    resources: [key.keyArn],
+    conditions: { StringEquals: { "kms:ViaService": services } },
+  });
+}
+
+/** What Lambda needs to attach a function to a VPC. AWS's managed policy for it also opens every log group. */
+export function grantNetworkInterfaces(grantee: IFunction): void {
+  allow(grantee, {
+    actions: [
+      "ec2:CreateNetworkInterface",
+      "ec2:DescribeNetworkInterfaces",
+      "ec2:DescribeSubnets",
+      "ec2:DeleteNetworkInterface",
+      "ec2:AssignPrivateIpAddresses",
+      "ec2:UnassignPrivateIpAddresses",
+    ],
+    resources: ["*"],
+    // The key is present only in calls that the function's own code makes.
+    conditions: { Null: { "lambda:SourceFunctionArn": "true" } },
+  });
+}

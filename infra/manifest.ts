@@ -1,0 +1,50 @@
+import type { App, Protocol } from "../src/app/types.ts";
+import { DEFAULT_QUEUE, handlerTimeoutMs, queueOfTool, queuesOf } from "../src/engine/topology.ts";
+import type { QueueName } from "../src/queue/queues.ts";
+
+/** A function that queues feed. */
+export interface Consumer {
+  /** Absent for the loop. */
+  worker?: string;
+  queues: QueueName[];
+  timeoutMs: number;
+  secrets: string[];
+}
+
+/** All that the construct needs to know of an app, as plain JSON. */
+export interface Manifest {
+  consumers: Consumer[];
+  protocols: Protocol[];
+}
+
+export function manifestOf(app: App): Manifest {
+  const queues = queuesOf(app);
+  const consumers = [...new Set(queues.map(workerOf))].map((worker): Consumer => {
+    const own = queues.filter((queue) => workerOf(queue) === worker);
+    return {
+      worker,
+      queues: own,
+      timeoutMs: Math.max(...own.map((queue) => handlerTimeoutMs(app, queue))),
+      secrets: sortedSet(own.flatMap((queue) => secretsOf(app, queue))),
+    };
+  });
+  const protocols = app.agents.flatMap(({ model }) => (!model || model.protocol === "scripted" ? [] : model.protocol));
+  return { consumers, protocols: sortedSet(protocols) };
+}
+
+function workerOf(queue: QueueName): string | undefined {
+  return /^worker:([^:]+)/.exec(queue)?.[1];
+}
+
+function secretsOf(app: App, queue: QueueName): string[] {
+  const tools = app.agents.flatMap((agent) => agent.tools).filter((tool) => queueOfTool(tool) === queue);
+  return [
+    ...tools.flatMap((tool) => tool.secrets),
+    ...(queue === "loop" ? app.agents.flatMap(({ model }) => model?.apiKeySecret ?? []) : []),
+    ...(queue === DEFAULT_QUEUE ? app.eventSecrets : []),
+  ];
+}
+
+function sortedSet<Name extends string>(names: Name[]): Name[] {
+  return [...new Set(names)].sort();
+}

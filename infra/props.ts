@@ -1,0 +1,163 @@
+import type { Duration, RemovalPolicy } from "aws-cdk-lib";
+import type { ThrottleSettings } from "aws-cdk-lib/aws-apigatewayv2";
+import type { ISecurityGroup, IVpc, SubnetSelection } from "aws-cdk-lib/aws-ec2";
+import type { IKey } from "aws-cdk-lib/aws-kms";
+import type { RetentionDays } from "aws-cdk-lib/aws-logs";
+import type { ISecret } from "aws-cdk-lib/aws-secretsmanager";
+import type { ITopic } from "aws-cdk-lib/aws-sns";
+
+/** How requests reach the API. Behind either, the API checks its own keys. */
+export const FrontDoor = {
+  /** A Lambda Function URL. It streams and costs nothing, but cannot be throttled. */
+  FUNCTION_URL: "function-url",
+  /** An API Gateway HTTP API. It is throttled, but cannot stream: events come in short replies that a client resumes. */
+  HTTP_API: "http-api",
+} as const;
+export type FrontDoor = (typeof FrontDoor)[keyof typeof FrontDoor];
+
+export interface CorsOptions {
+  /** The origins whose pages may call the API, such as `https://app.example.com`, or `*`. */
+  readonly allowOrigins: readonly string[];
+  /**
+   * How long a browser may keep the answer to a preflight request.
+   * @default Duration.hours(1)
+   */
+  readonly maxAge?: Duration;
+}
+
+export interface ConsumerOptions {
+  /**
+   * In MB.
+   * @default - the runtime's `memorySize`
+   */
+  readonly memorySize?: number;
+  /**
+   * The most invocations at once, from 2 to 1,000.
+   * @default - the runtime's `maxConcurrency`
+   */
+  readonly maxConcurrency?: number;
+}
+
+export interface NetworkOptions {
+  /**
+   * For workers only. They must still reach DynamoDB, SQS and Secrets Manager, through NAT or VPC endpoints.
+   * @default - no VPC
+   */
+  readonly vpc?: IVpc;
+  /**
+   * Which subnets of `vpc` to use.
+   * @default - its private subnets
+   */
+  readonly vpcSubnets?: SubnetSelection;
+  /**
+   * The security groups in `vpc`.
+   * @default - a new one for each worker, which allows all outbound traffic
+   */
+  readonly securityGroups?: readonly ISecurityGroup[];
+}
+
+/** A `vpc` here replaces all three network options of the runtime. */
+export interface WorkerOptions extends ConsumerOptions, NetworkOptions {
+  /**
+   * Added to the runtime's `environment` in this worker alone. Every function loads the app, so it must load without them.
+   * @default - none
+   */
+  readonly environment?: Readonly<Record<string, string>>;
+}
+
+export interface AgentRuntimeProps extends NetworkOptions {
+  /** The file whose default export is the app: absolute, or relative to the working directory. */
+  readonly entry: string;
+  /**
+   * Variables for every function that loads the app. The app sees these, and not your shell's, at synth too, where a
+   * value that is known only at deployment is a placeholder. They stand in the template, so put no secret here.
+   * @default - none
+   */
+  readonly environment?: Readonly<Record<string, string>>;
+  /**
+   * The app's secret `NAME` is `secretPrefix + NAME` in Secrets Manager. You create it, before or after deploying.
+   * @default - the stack's name and a slash
+   */
+  readonly secretPrefix?: string;
+  /**
+   * Existing secrets, by the name that the app uses. Only the functions that need one may read it.
+   * @default - every secret is found under `secretPrefix`
+   */
+  readonly secrets?: Readonly<Record<string, ISecret>>;
+  /**
+   * An existing secret whose whole value is the admin key.
+   * @default - a new secret with a random key
+   */
+  readonly adminKeySecret?: ISecret;
+  /**
+   * For every function, in MB.
+   * @default 512
+   */
+  readonly memorySize?: number;
+  /**
+   * The most invocations that each queue drives at once, from 2 to 1,000. It reserves none of the account's concurrency.
+   * @default 25
+   */
+  readonly maxConcurrency?: number;
+  /**
+   * For the function that asks the model.
+   * @default - the runtime's `memorySize` and `maxConcurrency`
+   */
+  readonly loop?: ConsumerOptions;
+  /**
+   * For single workers, by the name in a tool's `worker`, or `default`.
+   * @default - each takes the runtime's options
+   */
+  readonly workers?: Readonly<Record<string, WorkerOptions>>;
+  /**
+   * How requests reach the API. Changing it changes `url`.
+   * @default FrontDoor.FUNCTION_URL
+   */
+  readonly frontDoor?: FrontDoor;
+  /**
+   * For `FrontDoor.HTTP_API` only: requests a second, over all callers.
+   * @default { rateLimit: 50, burstLimit: 100 }
+   */
+  readonly throttle?: ThrottleSettings;
+  /**
+   * Lets pages of other origins call the API.
+   * @default - none may
+   */
+  readonly cors?: CorsOptions;
+  /**
+   * Encrypts the table, the queues, the logs, the functions' environments and a generated admin key.
+   * The policy of an imported key must already admit CloudWatch Logs.
+   * @default - keys that AWS owns or manages
+   */
+  readonly encryptionKey?: IKey;
+  /**
+   * How long a finished run can be read.
+   * @default Duration.days(30)
+   */
+  readonly runRetention?: Duration;
+  /**
+   * How long logs are kept.
+   * @default RetentionDays.ONE_MONTH
+   */
+  readonly logRetention?: RetentionDays;
+  /**
+   * Continuous backups of the table. With them, deleting the table leaves a backup for 35 days.
+   * @default true
+   */
+  readonly pointInTimeRecovery?: boolean;
+  /**
+   * For the table, the logs and a generated admin key. Queues hold only hints, and always go.
+   * @default RemovalPolicy.RETAIN
+   */
+  readonly removalPolicy?: RemovalPolicy;
+  /**
+   * Is told of every alarm.
+   * @default - alarms show in CloudWatch, and tell nobody
+   */
+  readonly alarmTopic?: ITopic;
+  /**
+   * More invocations of one function in an hour raise an alarm. It stands in for Lambda's loop detection, which is off.
+   * @default 20000
+   */
+  readonly maxInvocationsPerHour?: number;
+}

@@ -1,0 +1,84 @@
+import type { Duration } from "aws-cdk-lib";
+import type { ITable } from "aws-cdk-lib/aws-dynamodb";
+import { Role, ServicePrincipal } from "aws-cdk-lib/aws-iam";
+import { Architecture, Function as LambdaFunction, RecursiveLoop, Runtime } from "aws-cdk-lib/aws-lambda";
+import type { IQueue } from "aws-cdk-lib/aws-sqs";
+import { Construct } from "constructs";
+import { acknowledge } from "./acknowledge.ts";
+import { bundledCode, HANDLER } from "./bundle.ts";
+import { grantKeyUse, grantNetworkInterfaces, grantSend } from "./grants.ts";
+import { queueUrlPrefix } from "./hint-queue.ts";
+import type { AgentRuntimeProps, NetworkOptions } from "./props.ts";
+import { createLogGroup } from "./storage.ts";
+
+const DEFAULT_MEMORY_MB = 512;
+
+/** What all functions of a runtime have in common. */
+export interface Shared {
+  props: AgentRuntimeProps;
+  /** Unique in the account and region. It names the queues, and is the metrics' dimension. */
+  runtimeName: string;
+  /** The app's absolute path. */
+  entry: string;
+  secretPrefix: string;
+  table: ITable;
+  queues: readonly IQueue[];
+}
+
+export interface FunctionSpec {
+  source: string;
+  timeout: Duration;
+  memorySize?: number;
+  environment?: Record<string, string>;
+  network?: NetworkOptions;
+}
+
+/** For the functions that load the app. */
+export function appEnvironment({ props, secretPrefix }: Shared): Record<string, string> {
+  return { ...props.environment, DOGGEDLY_SECRET_PREFIX: secretPrefix };
+}
+
+/** A function with a role and a log group of its own, which may send to the runtime's queues and read nothing yet. */
+export function createFunction(parent: Construct, id: string, shared: Shared, spec: FunctionSpec): LambdaFunction {
+  const { props, runtimeName } = shared;
+  const scope = new Construct(parent, id);
+  const logGroup = createLogGroup(scope, "Logs", props);
+  // Without the usual managed policy, with which a late invocation would make a deleted log group again.
+  const role = new Role(scope, "Role", { assumedBy: new ServicePrincipal("lambda.amazonaws.com") });
+  logGroup.grantWrite(role);
+
+  const { vpc, vpcSubnets, securityGroups } = spec.network ?? {};
+  const lambda = new LambdaFunction(scope, "Function", {
+    description: scope.node.path.slice(-256),
+    code: bundledCode(spec.source),
+    handler: HANDLER,
+    runtime: Runtime.NODEJS_24_X,
+    architecture: Architecture.ARM_64,
+    memorySize: spec.memorySize ?? props.memorySize ?? DEFAULT_MEMORY_MB,
+    timeout: spec.timeout,
+    // A run is a chain from Lambda to SQS to Lambda, which Lambda would otherwise cut at about its 16th round.
+    recursiveLoop: RecursiveLoop.ALLOW,
+    role,
+    logGroup,
+    environmentEncryption: props.encryptionKey,
+    environment: {
+      ...spec.environment,
+      DOGGEDLY_RUNTIME: runtimeName,
+      DOGGEDLY_TABLE: shared.table.tableName,
+      DOGGEDLY_QUEUE_PREFIX: queueUrlPrefix(scope, runtimeName),
+      ...(props.runRetention && { DOGGEDLY_RETENTION_DAYS: String(props.runRetention.toDays({ integral: false })) }),
+    },
+    vpc,
+    vpcSubnets,
+    securityGroups: securityGroups && [...securityGroups],
+  });
+  acknowledge(lambda, "L1", "The runtime is pinned to the version of Node that the handlers are tested on.");
+
+  grantSend(lambda, shared.queues);
+  if (props.encryptionKey) grantKeyUse(lambda, props.encryptionKey);
+  if (vpc) {
+    grantNetworkInterfaces(lambda);
+    acknowledge(role, "IAM5[Resource::*]", "Lambda asks for these EC2 actions on all resources, to join a VPC.");
+  }
+  return lambda;
+}
