@@ -1,8 +1,25 @@
-import { App, Stack } from "aws-cdk-lib";
+import { App, CfnOutput, Stack } from "aws-cdk-lib";
 import { AgentRuntime } from "doggedly/cdk";
 
 const app = new App();
 // cdk.json names the stack.
 const stack = new Stack(app, app.node.getContext("stackName"));
 
-new AgentRuntime(stack, "Agents", { entry: "agents.ts" });
+const { OPENAI_MODEL = "", OPENAI_BASE_URL = "" } = process.env;
+// Give a tool access to AWS through its worker: bucket.grantRead(runtime.worker()).
+const runtime = new AgentRuntime(stack, "Agents", {
+  entry: "agents.ts",
+  // On AWS the app sees these variables and none of your shell's. Keys go in Secrets Manager, not here.
+  environment: { OPENAI_MODEL, OPENAI_BASE_URL },
+});
+
+const secrets = `aws secretsmanager --region ${stack.region}`;
+new CfnOutput(stack, "Url", { description: "For DOGGEDLY_URL", value: runtime.url });
+new CfnOutput(stack, "GetAdminKey", {
+  description: "Prints the key for DOGGEDLY_API_KEY",
+  value: `${secrets} get-secret-value --secret-id ${runtime.adminKeySecret.secretArn} --query SecretString --output text`,
+});
+new CfnOutput(stack, "SetModelKey", {
+  description: "Replaces the scripted model with the real one",
+  value: `${secrets} create-secret --name ${runtime.secretPrefix}OPENAI_API_KEY --secret-string "$OPENAI_API_KEY"`,
+});

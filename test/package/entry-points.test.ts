@@ -3,7 +3,7 @@ import manifest from "../../package.json" with { type: "json" };
 
 const ENTRY_POINTS = {
   ".": [() => import("doggedly"), "DefinitionError ToolError defineAgent defineApp defineTool scriptedModel"],
-  "./cdk": [() => import("doggedly/cdk"), "AgentRuntime"],
+  "./cdk": [() => import("doggedly/cdk"), "AgentRuntime FrontDoor"],
   "./client": [() => import("doggedly/client"), "ApiError ConnectionError createClient"],
   "./testing": [() => import("doggedly/testing"), "scriptedModel startTestSystem"],
 } as const;
