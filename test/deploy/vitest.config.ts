@@ -1,0 +1,8 @@
+import { defineConfig } from "vitest/config";
+import project from "../../vitest.config.ts";
+
+export default defineConfig({
+  ...project,
+  // The tests of a stack build on one another, so the first failure is the one to read.
+  test: { ...project.test, include: ["test/deploy/*.deploy.ts"], testTimeout: 300_000, hookTimeout: 600_000, bail: 1 },
+});
