@@ -4,7 +4,7 @@ import type { ISecret } from "aws-cdk-lib/aws-secretsmanager";
 import type { Construct } from "constructs";
 import { secretIdOf } from "./consumer-function.ts";
 import { apiEntry } from "./entries.ts";
-import { grantAllRecords, grantIndex } from "./grants.ts";
+import { grantAllRecords, grantIndex, grantSecret } from "./grants.ts";
 import { FrontDoor } from "./props.ts";
 import { appEnvironment, createFunction, type Shared } from "./runtime-function.ts";
 
@@ -28,6 +28,6 @@ export function createApiFunction(scope: Construct, shared: Shared, adminKey: IS
   });
   grantAllRecords(lambda, shared.table);
   grantIndex(lambda, shared.table, "list");
-  adminKey.grantRead(lambda);
+  grantSecret(lambda, adminKey);
   return lambda;
 }

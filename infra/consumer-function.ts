@@ -5,7 +5,7 @@ import type { IQueue } from "aws-cdk-lib/aws-sqs";
 import type { Construct } from "constructs";
 import type { Protocol } from "../src/app/types.ts";
 import { loopEntry, workerEntry } from "./entries.ts";
-import { grantConsume, grantRunRecords, grantSecretNamed } from "./grants.ts";
+import { grantConsume, grantRunRecords, grantSecret, grantSecretNamed } from "./grants.ts";
 import type { Consumer } from "./manifest.ts";
 import type { AgentRuntimeProps, NetworkOptions, WorkerOptions } from "./props.ts";
 import { appEnvironment, createFunction, type FunctionSpec, type Shared } from "./runtime-function.ts";
@@ -57,7 +57,7 @@ function networkOf(runtime: AgentRuntimeProps, own: WorkerOptions): NetworkOptio
 
 function provideSecrets(lambda: LambdaFunction, { props, secretPrefix }: Shared, names: readonly string[]): void {
   const existing = new Map(Object.entries(props.secrets ?? {}).filter(([name]) => names.includes(name)));
-  for (const secret of existing.values()) secret.grantRead(lambda);
+  for (const secret of existing.values()) grantSecret(lambda, secret);
   for (const name of names) if (!existing.has(name)) grantSecretNamed(lambda, secretPrefix + name);
   if (existing.size === 0) return;
   const ids = [...existing].map(([name, secret]) => [name, secretIdOf(secret)]);

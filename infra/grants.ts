@@ -3,6 +3,7 @@ import type { ITable } from "aws-cdk-lib/aws-dynamodb";
 import { PolicyStatement, type PolicyStatementProps } from "aws-cdk-lib/aws-iam";
 import type { IKey } from "aws-cdk-lib/aws-kms";
 import type { IFunction } from "aws-cdk-lib/aws-lambda";
+import type { ISecret } from "aws-cdk-lib/aws-secretsmanager";
 import type { IQueue } from "aws-cdk-lib/aws-sqs";
 import { API_KEY_PREFIX } from "../src/store/layout.ts";
 import type { IndexName } from "../src/store/table.ts";
@@ -44,6 +45,10 @@ export function grantConsume(grantee: IFunction, queue: IQueue): void {
 }
 
 /** A secret's ARN ends in six random characters. One that does not exist has none, and must be "not found", not denied. */
+function withAndWithoutSuffix(partialArn: string): string[] {
+  return [`${partialArn}-??????`, partialArn];
+}
+
 export function grantSecretNamed(grantee: IFunction, name: string): void {
   const arn = Stack.of(grantee).formatArn({
     service: "secretsmanager",
@@ -51,18 +56,24 @@ export function grantSecretNamed(grantee: IFunction, name: string): void {
     resourceName: name,
     arnFormat: ArnFormat.COLON_RESOURCE_NAME,
   });
-  allow(grantee, { actions: ["secretsmanager:GetSecretValue"], resources: [`${arn}-??????`, arn] });
+  allow(grantee, { actions: ["secretsmanager:GetSecretValue"], resources: withAndWithoutSuffix(arn) });
+}
+
+/** `grantRead` would write the role into the policy of the secret's key, which is a cycle if that is in another stack. */
+export function grantSecret(grantee: IFunction, { secretFullArn, secretArn, encryptionKey }: ISecret): void {
+  const resources = secretFullArn ? [secretFullArn] : withAndWithoutSuffix(secretArn);
+  allow(grantee, { actions: ["secretsmanager:GetSecretValue"], resources });
+  if (encryptionKey) allowKey(grantee, encryptionKey, ["kms:Decrypt"], ["secretsmanager"]);
+}
+
+export function grantKeyUse(grantee: IFunction, key: IKey): void {
+  allowKey(grantee, key, ["kms:Decrypt", "kms:GenerateDataKey"], ["dynamodb", "sqs"]);
 }
 
 /** Only through the services that hold the data, so the key opens nothing that the role could not read anyway. */
-export function grantKeyUse(grantee: IFunction, key: IKey): void {
-  const { region } = Stack.of(grantee);
-  const services = ["dynamodb", "sqs", "secretsmanager"].map((service) => `${service}.${region}.amazonaws.com`);
-  allow(grantee, {
-    actions: ["kms:Decrypt", "kms:GenerateDataKey"],
-    resources: [key.keyArn],
-    conditions: { StringEquals: { "kms:ViaService": services } },
-  });
+function allowKey(grantee: IFunction, key: IKey, actions: string[], services: string[]): void {
+  const endpoints = services.map((service) => `${service}.${Stack.of(grantee).region}.amazonaws.com`);
+  allow(grantee, { actions, resources: [key.keyArn], conditions: { StringEquals: { "kms:ViaService": endpoints } } });
 }
 
 /** What Lambda needs to attach a function to a VPC. AWS's managed policy for it also opens every log group. */

@@ -76,6 +76,7 @@ export interface AgentRuntimeProps extends NetworkOptions {
   readonly environment?: Readonly<Record<string, string>>;
   /**
    * The app's secret `NAME` is `secretPrefix + NAME` in Secrets Manager. You create it, before or after deploying.
+   * Give one that has a KMS key of its own in `secrets` instead.
    * @default - the stack's name and a slash
    */
   readonly secretPrefix?: string;

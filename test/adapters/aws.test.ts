@@ -52,7 +52,7 @@ it("logs an error with its stack and cause, on one line of JSON", () => {
 });
 
 describe("secrets", () => {
-  async function secretsManager(values: Record<string, string>) {
+  async function secretsManager(values: Record<string, string>, ids?: Map<string, string>) {
     const { url, requests } = await stubServer<{ SecretId: string }>(({ SecretId }, response) => {
       const value = values[SecretId];
       if (value !== undefined && value !== "denied") return { SecretString: value };
@@ -63,7 +63,7 @@ describe("secrets", () => {
     vi.stubEnv("AWS_REGION", "us-east-1");
     vi.stubEnv("AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED", "true");
     const time = { now: 1 };
-    return { secrets: awsSecrets("app/", { ...systemClock, now: () => time.now }), requests, time };
+    return { secrets: awsSecrets("app/", { ...systemClock, now: () => time.now }, ids), requests, time };
   }
 
   it("are fetched once for many readers, and again after a rotation", async () => {
@@ -87,6 +87,12 @@ describe("secrets", () => {
     expect(await secrets.read("KEY")).toBeUndefined();
     time.now += 6_000;
     expect(await secrets.read("KEY")).toBe("set");
+  });
+
+  it("are read from an existing secret where the stack names one", async () => {
+    const { secrets } = await secretsManager({ "app/KEY": "wrong", shared: "right" }, new Map([["KEY", "shared"]]));
+    expect(await secrets.read("KEY")).toBe("right");
+    expect(secrets.howToSet("KEY")).toContain("put-secret-value --secret-id shared");
   });
 
   it("do not take a refusal for a missing secret, nor remember it", async () => {

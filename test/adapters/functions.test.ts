@@ -130,6 +130,16 @@ it("streams the API's reply where Lambda can", async () => {
   expect(JSON.parse(body).runs).toEqual([]);
 });
 
+it("never streams an empty reply, which can hang", async () => {
+  await deploy();
+  const from = vi.fn((stream) => stream);
+  vi.stubGlobal("awslambda", { streamifyResponse: (handler: unknown) => handler, HttpResponseStream: { from } });
+  const stream = new PassThrough();
+  const [body] = await Promise.all([text(stream), apiFunction(app)(urlEvent("HEAD", "/nowhere"), stream, context)]);
+  expect(from).toHaveBeenCalledWith(stream, expect.objectContaining({ statusCode: 404 }));
+  expect(body).not.toBe("");
+});
+
 it("keeps app definitions and model clients out of the sweeper", async () => {
   const { metafile } = await build({
     entryPoints: ["functions/sweeper.ts"],

@@ -1,0 +1,20 @@
+import { Duration } from "aws-cdk-lib";
+import { expect, it } from "vitest";
+import { problemsOf } from "../../infra/check-props.ts";
+import { manifestOf } from "../../infra/manifest.ts";
+import shop from "./apps/shop.ts";
+
+it.each([
+  [{ workers: { paymnets: {} } }, 'workers names "paymnets", which the app does not use. It has: default, payments.'],
+  [{ secrets: { STRIPE: {} } }, 'secrets names "STRIPE"'],
+  [{ secretPrefix: "" }, "secretPrefix must be"],
+  [{ secretPrefix: "shop/*" }, "secretPrefix must be"],
+  [{ environment: { DOGGEDLY_TABLE: "mine" } }, "the runtime's own"],
+  [{ workers: { payments: { environment: { PROMPT: "é".repeat(2_000) } } } }, "workers.payments.environment comes to"],
+  [{ throttle: { rateLimit: 1 } }, "throttle needs frontDoor"],
+  [{ frontDoor: "rest" }, "frontDoor must be"],
+  [{ cors: { allowOrigins: [] } }, "at least one origin"],
+  [{ runRetention: Duration.days(0) }, "runRetention must be above 0"],
+])("refuses what would be ignored, or fail in mid-deploy: %#", (props, message) => {
+  expect(problemsOf({ entry: "shop", ...props }, manifestOf(shop))).toEqual([expect.stringContaining(message)]);
+});

@@ -1,0 +1,304 @@
+import { Stack } from "aws-cdk-lib";
+import { AwsSolutionsChecks } from "cdk-nag";
+import { describe, expect, it, vi } from "vitest";
+import { AgentRuntime } from "../../infra/index.ts";
+import { queueSuffix } from "../../src/aws/settings.ts";
+import { TABLE_SHAPE } from "../../src/aws/table-shape.ts";
+import * as stacks from "./stacks.ts";
+import { flat, inspect, unbundledApp } from "./template.ts";
+
+// The child process has tests of its own.
+vi.mock("../../infra/read-manifest.ts", async () => {
+  const [{ manifestOf }, apps] = await Promise.all([import("../../infra/manifest.ts"), import("./apps/shop.ts")]);
+  return { readManifest: (entry) => manifestOf(entry === "crowd" ? apps.crowd : apps.default) };
+});
+
+const { plain, plainStack, runtime, tuned, tunedStack, tunedRuntime, functionsOf } = stacks;
+const [api, loop, worker, payments, sweeper] = functionsOf(runtime);
+const scratchStack = () => new Stack(unbundledApp(), "Scratch");
+
+describe("what no emulator shows", () => {
+  it("lets a run outlast Lambda's loop detection, on a pinned runtime, with no reserved concurrency", () => {
+    expect(plain.all("Lambda::Function")).toHaveLength(5);
+    for (const lambda of plain.all("Lambda::Function")) {
+      expect(lambda).toMatchObject({
+        RecursiveLoop: "Allow",
+        Runtime: "nodejs24.x",
+        Architectures: ["arm64"],
+        MemorySize: 512,
+      });
+      expect(lambda.ReservedConcurrentExecutions).toBeUndefined();
+      expect(plain.resources[lambda.LoggingConfig.LogGroup.Ref].Properties).toEqual({ RetentionInDays: 30 });
+    }
+  });
+
+  it.each([
+    ["loop", loop, 155],
+    ["worker:default", worker, 65],
+    ["worker:payments", payments, 256],
+  ])(
+    "feeds %s one message at a time, with time for its slowest work, and loses no failure",
+    (name, lambda, seconds) => {
+      const { EventSourceArn, FunctionName, ...mapping } = plain.mapping(lambda);
+      expect(mapping).toEqual({
+        BatchSize: 1,
+        FunctionResponseTypes: ["ReportBatchItemFailures"],
+        ScalingConfig: { MaximumConcurrency: 25 },
+      });
+      expect(plain.of(lambda).Timeout).toBe(seconds);
+      const queue = plain.resources[EventSourceArn["Fn::GetAtt"][0]].Properties;
+      expect(queue).toMatchObject({
+        VisibilityTimeout: 6 * seconds,
+        MessageRetentionPeriod: 4 * 86_400,
+        SqsManagedSseEnabled: true,
+      });
+      expect(queue.RedrivePolicy).toEqual({
+        maxReceiveCount: 10,
+        deadLetterTargetArn: plainStack.resolve(runtime.deadLetterQueues[name].queueArn),
+      });
+      expect(plain.of(runtime.deadLetterQueues[name]).MessageRetentionPeriod).toBe(14 * 86_400);
+      expect(flat(plain.variables(api).DOGGEDLY_QUEUE_PREFIX) + queueSuffix(name)).toBe(
+        `https://sqs.<AWS::Region>.<AWS::URLSuffix>/<AWS::AccountId>/${queue.QueueName}`,
+      );
+    },
+  );
+
+  it("deploys the table that the tests run on, with TTL and backups", () => {
+    const { AttributeDefinitions, ...shape } = TABLE_SHAPE;
+    expect(plain.of(runtime.table)).toEqual({
+      ...shape,
+      AttributeDefinitions: expect.arrayContaining(AttributeDefinitions),
+      TimeToLiveSpecification: { AttributeName: "ttl", Enabled: true },
+      PointInTimeRecoverySpecification: { PointInTimeRecoveryEnabled: true },
+    });
+  });
+
+  it("streams from a URL that has both of the permissions it needs", () => {
+    expect(plain.all("Lambda::Url")).toEqual([
+      { AuthType: "NONE", InvokeMode: "RESPONSE_STREAM", TargetFunctionArn: expect.anything() },
+    ]);
+    expect(plain.all("Lambda::Permission").filter(({ Principal }) => Principal === "*")).toMatchObject([
+      { Action: "lambda:InvokeFunctionUrl" },
+      { Action: "lambda:InvokeFunction", InvokedViaFunctionUrl: true },
+    ]);
+  });
+
+  it("gives the api time for ?wait=25 and for a reply of events, within API Gateway's 30 s", () => {
+    for (const { Timeout, Environment } of [plain.of(api), tuned.of(tunedRuntime.apiFunction)]) {
+      expect(Timeout).toBeGreaterThan(Math.max(25, Number(Environment.Variables.DOGGEDLY_MAX_HOLD_SECONDS)) + 3);
+    }
+    expect(tuned.of(tunedRuntime.apiFunction).Timeout).toBeLessThan(30);
+    expect(tuned.variables(tunedRuntime.apiFunction).DOGGEDLY_MAX_HOLD_SECONDS).toBe("1");
+  });
+
+  it("sweeps every minute, and lets no sweeps pile up", () => {
+    expect(plain.all("Events::Rule")).toMatchObject([
+      { ScheduleExpression: "rate(1 minute)", Targets: [{ Arn: plainStack.resolve(sweeper.functionArn) }] },
+    ]);
+    expect(plain.all("Lambda::EventInvokeConfig")).toMatchObject([
+      { MaximumRetryAttempts: 0, MaximumEventAgeInSeconds: 60 },
+    ]);
+  });
+
+  it("makes an admin key that fits in a header, and no model key that would look set", () => {
+    expect(plain.all("SecretsManager::Secret")).toMatchObject([
+      { GenerateSecretString: { ExcludePunctuation: true, PasswordLength: 48 } },
+    ]);
+  });
+
+  it("keeps the environment small and the queues' names legal with 30 workers and a long path", () => {
+    const stack = new Stack(unbundledApp(), "S".repeat(100));
+    const parts = new AgentRuntime(stack, "Runtime", { entry: "crowd" }).node.findAll();
+    const names = parts.flatMap(
+      (part) => (part.cfnResourceType === "AWS::SQS::Queue" && stack.resolve(part.queueName)) || [],
+    );
+    expect(new Set(names).size).toBe(32);
+    for (const name of names) expect(name).toMatch(/^[\w-]{1,80}$/);
+    const lambdas = parts.filter((part) => part.cfnResourceType === "AWS::Lambda::Function");
+    expect(Math.max(...lambdas.map((it) => JSON.stringify(stack.resolve(it.environment)).length))).toBeLessThan(1_000);
+  });
+
+  it("keeps data, under logical ids that must never change", () => {
+    expect(plain.kept()).toEqual([
+      "RuntimeTable63D852E2",
+      "RuntimeAdminKey854F0034",
+      "RuntimeLoopLogs08BB0C07",
+      "RuntimeWorkerdefaultLogs02BAE2F7",
+      "RuntimeWorkerpaymentsLogsDB74EC34",
+      "RuntimeSweeperLogs0F9E6622",
+      "RuntimeApiLogs17F72F74",
+    ]);
+    // A named queue cannot be replaced, and a new Function URL has a new address.
+    const pinned = [
+      "RuntimeQueueloopQueue14573DCB",
+      "RuntimeQueueworkerdefaultQueueA94C1348",
+      "RuntimeApiFunction32FB84B2",
+      "RuntimeApiFunctionFunctionUrlCEDA4454",
+    ];
+    expect(Object.keys(plain.resources)).toEqual(expect.arrayContaining(pinned));
+  });
+
+  it("shares no queue name or metric with another runtime", () => {
+    const stack = scratchStack();
+    const runtimes = [runtime, tunedRuntime, ...["A", "B"].map((id) => new AgentRuntime(stack, id, { entry: "shop" }))];
+    const names = runtimes.map((it) => Object.values(it.metric("Runs").dimensions)[0]);
+    expect(new Set(names).size).toBe(4);
+    for (const lambda of functionsOf(runtime)) expect(plain.variables(lambda).DOGGEDLY_RUNTIME).toBe(names[0]);
+  });
+
+  it.each([plainStack, tunedStack])("satisfies cdk-nag in $stackName", (stack) => {
+    expect(new AwsSolutionsChecks().validateScope(stack).violations).toEqual([]);
+  });
+});
+
+describe("least privilege", () => {
+  const named = (...names: string[]) => names.flatMap((name) => [name, `${name}-??????`]);
+
+  it("lets each function read its own secrets alone, even before they exist", () => {
+    expect(functionsOf(runtime).map((lambda) => plain.targets(lambda, "secretsmanager:GetSecretValue"))).toEqual([
+      ["<RuntimeAdminKey>"],
+      named("Shop/OPENAI_API_KEY", "Shop/RATES_KEY"),
+      named("Shop/SEARCH_KEY", "Shop/SLACK_URL"),
+      named("Shop/STRIPE_KEY"),
+      [],
+    ]);
+  });
+
+  it("keeps all but the api from the records of API keys", () => {
+    const onTable = (lambda) =>
+      plain.grants(lambda).flatMap(({ on, Condition }) => (on === "<RuntimeTable>" ? [Condition] : []));
+    const notKeys = { "ForAllValues:StringNotLike": { "dynamodb:LeadingKeys": ["apikey#*"] } };
+    for (const lambda of [loop, worker, payments, sweeper])
+      expect(onTable(lambda)).toEqual([notKeys, notKeys, notKeys]);
+    expect(onTable(api)).toEqual([undefined, undefined, undefined]);
+  });
+
+  it("opens the list index to the api alone, and the due index to the sweeper alone", () => {
+    const indexes = functionsOf(runtime).map((lambda) => plain.targets(lambda, "dynamodb:Query").slice(1));
+    expect(indexes).toEqual([["<RuntimeTable>/index/list"], [], [], [], ["<RuntimeTable>/index/due"]]);
+  });
+
+  it("lets a function send to every queue, but receive from its own alone", () => {
+    const queues = ["loop", "workerdefault", "workerpayments"].map((name) => `<RuntimeQueue${name}Queue>`);
+    for (const lambda of functionsOf(runtime)) expect(plain.targets(lambda, "sqs:SendMessage")).toEqual(queues);
+    expect(functionsOf(runtime).map((lambda) => plain.targets(lambda, "sqs:ReceiveMessage"))).toEqual([
+      [],
+      ...queues.map((queue) => [queue]),
+      [],
+    ]);
+  });
+
+  it("grants no other action, no wildcard and no managed policy", () => {
+    const grants = functionsOf(runtime).flatMap(plain.grants);
+    expect([...new Set(grants.map(({ action }) => action.split(":")[1]))].sort().join(" ")).toBe(
+      "ChangeMessageVisibility CreateLogStream DeleteMessage GetItem GetQueueAttributes GetSecretValue PutItem PutLogEvents Query ReceiveMessage SendMessage",
+    );
+    expect(grants.filter(({ on }) => on.includes("*"))).toEqual([]);
+    expect(
+      [...plain.all("IAM::Role"), ...tuned.all("IAM::Role")].flatMap((role) => role.ManagedPolicyArns ?? []),
+    ).toEqual([]);
+  });
+});
+
+describe("props", () => {
+  const functions = functionsOf(tunedRuntime);
+  const each = (read) => functions.map((lambda) => read(tuned.of(lambda)));
+  const variable = (name: string) => functions.map((lambda) => tuned.variables(lambda)[name]);
+
+  it("size each function and each queue's concurrency", () => {
+    expect(each((it) => it.MemorySize)).toEqual([1024, 256, 1024, 2048, 1024]);
+    expect(functions.slice(1, 4).map((it) => tuned.mapping(it).ScalingConfig.MaximumConcurrency)).toEqual([90, 40, 3]);
+  });
+
+  it("give variables only to the functions that they are for", () => {
+    expect(variable("STAGE")).toEqual(["live", "live", "live", "live", undefined]);
+    expect(variable("LEDGER")).toEqual([undefined, undefined, undefined, "main", undefined]);
+    expect(variable("DOGGEDLY_WORKER")).toEqual([undefined, undefined, "default", "payments", undefined]);
+  });
+
+  it("use existing secrets where they are given, and the prefix elsewhere", () => {
+    const secrets = functions.map((lambda) => tuned.targets(lambda, "secretsmanager:GetSecretValue"));
+    expect(tuned.all("SecretsManager::Secret")).toEqual([]);
+    expect(variable("DOGGEDLY_ADMIN_SECRET")[0]).toBe("ops/admin");
+    expect(secrets[0]).toContain("ops/admin-??????");
+    expect(secrets[1]).toContain(`${variable("DOGGEDLY_SECRET_PREFIX")[1]}OPENAI_API_KEY-??????`);
+    expect(secrets[3]).toEqual([expect.stringContaining("RefStripe")]);
+    expect(variable("DOGGEDLY_SECRET_IDS").map((ids) => ids && flat(ids))).toEqual([
+      undefined,
+      undefined,
+      undefined,
+      `{"STRIPE_KEY":"${secrets[3][0]}"}`,
+      undefined,
+    ]);
+  });
+
+  it("put only workers in the VPC", () => {
+    expect(each((it) => "VpcConfig" in it)).toEqual([false, false, true, true, false]);
+    expect(functions.map((it) => tuned.targets(it, "ec2:CreateNetworkInterface").length)).toEqual([0, 0, 1, 1, 0]);
+  });
+
+  it("encrypt everything with a key from another stack, which every user of it may use", () => {
+    const { all } = stacks.browser;
+    const used = [
+      ...all("DynamoDB::Table").map((it) => it.SSESpecification.KMSMasterKeyId),
+      ...all("SQS::Queue").map((it) => it.KmsMasterKeyId),
+      ...[...all("Logs::LogGroup"), ...all("SecretsManager::Secret")].map((it) => it.KmsKeyId),
+      ...all("Lambda::Function").map((it) => it.KmsKeyArn),
+    ];
+    expect(used).toEqual(Array(18).fill(all("Lambda::Function")[0].KmsKeyArn));
+    expect(flat(used[0])).toContain("Key");
+    for (const lambda of functions) expect(tuned.targets(lambda, "kms:GenerateDataKey")).toEqual([flat(used[0])]);
+    expect(JSON.stringify(inspect(stacks.platform).of(stacks.encryptionKey).KeyPolicy)).toContain('"logs."');
+  });
+
+  it("set how long runs, logs and the table last", () => {
+    expect(variable("DOGGEDLY_RETENTION_DAYS")).toEqual(Array(5).fill("1.5"));
+    expect(tuned.all("Logs::LogGroup").map((it) => it.RetentionInDays)).toEqual(Array(6).fill(365));
+    expect(tuned.kept()).toEqual([]);
+  });
+
+  it("open a throttled HTTP API instead of the URL", () => {
+    expect(tuned.all("Lambda::Url")).toEqual([]);
+    expect(tuned.all("ApiGatewayV2::Stage")).toMatchObject([
+      {
+        StageName: "$default",
+        AutoDeploy: true,
+        DefaultRouteSettings: { ThrottlingRateLimit: 7, ThrottlingBurstLimit: 100 },
+      },
+    ]);
+  });
+
+  it("answer a browser's preflight at either door", () => {
+    const AllowHeaders = expect.arrayContaining(["authorization", "idempotency-key", "last-event-id"]);
+    expect(stacks.browser.all("Lambda::Url")[0].Cors).toMatchObject({
+      AllowOrigins: ["*"],
+      AllowHeaders,
+      MaxAge: 60,
+    });
+    expect(tuned.all("ApiGatewayV2::Api")[0].CorsConfiguration).toMatchObject({
+      AllowOrigins: ["https://shop.example"],
+      AllowHeaders,
+    });
+    const routes = tuned.all("ApiGatewayV2::Route").map(({ RouteKey }) => RouteKey);
+    expect(routes).toEqual(expect.arrayContaining(["GET /{proxy+}", "POST /{proxy+}", "DELETE /{proxy+}"]));
+    expect(routes.join()).not.toMatch(/OPTIONS|ANY|\$default/);
+  });
+
+  it("reach the alarms", () => {
+    const alarms = tuned.all("CloudWatch::Alarm");
+    expect(alarms.map((it) => it.AlarmActions.length)).toEqual(tunedRuntime.alarms.map(() => 1));
+    expect(alarms.filter((it) => it.Threshold === 1234)).toHaveLength(5);
+  });
+
+  it("fail the synth, not the deploy", () => {
+    const build = (props) => () => new AgentRuntime(scratchStack(), "Runtime", { entry: "shop", ...props });
+    expect(build({ secretPrefix: "" })).toThrow("secretPrefix must be");
+    expect(build({ maxConcurrency: 1 })).toThrow("between 2 and 1000");
+  });
+
+  it("name the app's workers when asked for another", () => {
+    expect(() => runtime.worker("billing")).toThrow(
+      'no tool has the worker "billing". The app has: default, payments.',
+    );
+  });
+});
