@@ -223,13 +223,8 @@ describe("props", () => {
     expect(secrets[0]).toContain("ops/admin-??????");
     expect(secrets[1]).toContain(`${variable("DOGGEDLY_SECRET_PREFIX")[1]}OPENAI_API_KEY-??????`);
     expect(secrets[3]).toEqual([expect.stringContaining("RefStripe")]);
-    expect(variable("DOGGEDLY_SECRET_IDS").map((ids) => ids && flat(ids))).toEqual([
-      undefined,
-      undefined,
-      undefined,
-      `{"STRIPE_KEY":"${secrets[3][0]}"}`,
-      undefined,
-    ]);
+    const ids = variable("DOGGEDLY_SECRET_IDS").flatMap((json) => (json ? flat(json) : []));
+    expect(ids).toEqual([`{"STRIPE_KEY":"${secrets[3][0]}"}`]);
   });
 
   it("put only workers in the VPC", () => {
