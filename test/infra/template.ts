@@ -2,6 +2,9 @@ import { App, type Stack } from "aws-cdk-lib";
 import { Template } from "aws-cdk-lib/assertions";
 import type { Construct } from "constructs";
 
+// CDK's own lint of a template only warns, and takes seconds to start.
+process.env.CDK_VALIDATION = "false";
+
 export function unbundledApp() {
   return new App({ context: { "aws:cdk:bundling-stacks": [] }, analyticsReporting: false, treeMetadata: false });
 }
