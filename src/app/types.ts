@@ -3,7 +3,7 @@ import type { Json, JsonObject } from "../core/json.ts";
 // Definitions as the runtime sees them: checked, with every default filled in.
 
 export type Effect = "read" | "idempotent" | "write";
-export type Protocol = "chat";
+export type Protocol = "chat" | "responses" | "anthropic" | "gemini";
 export type ToolChoice = "auto" | "required" | "none" | { name: string };
 export type Awaitable<Value> = Value | Promise<Value>;
 
