@@ -21,6 +21,7 @@ import { CALL_OUTCOMES, DIMENSION, METRIC_NAMESPACE, type MetricName, RUN_OUTCOM
 
 const PERIOD = Duration.minutes(5);
 const DEFAULT_MAX_INVOCATIONS_PER_HOUR = 20_000;
+const SWEEPER_ADVICE = "Most sweeps are failing, so a lost message would stall its run. See the sweeper's log.";
 
 export interface MonitoringProps {
   /** The functions' `DOGGEDLY_RUNTIME`. */
@@ -77,6 +78,10 @@ export class Monitoring extends Construct {
         this.metric("OverdueRuns"),
         "A run should have moved and has not. Find run.overdue in the sweeper's log, and look for errors and throttles.",
       ),
+      // It is the sweeper that reports overdue runs, so its own failure would be silent.
+      ...(functions.sweeper
+        ? [this.#alarm("SweeperErrors", functions.sweeper.metricErrors({ period: PERIOD }), SWEEPER_ADVICE, 2)]
+        : []),
       // By depth, because a move to a dead-letter queue does not count as a message sent.
       ...Object.entries(deadLetterQueues).map(([name, queue]) =>
         this.#alarm(

@@ -282,6 +282,9 @@ describe("props", () => {
   it("reach the alarms", () => {
     const alarms = tuned.all("CloudWatch::Alarm");
     expect(alarms.map((it) => it.AlarmActions.length)).toEqual(tunedRuntime.alarms.map(() => 1));
+    expect(alarms.filter((it) => it.MetricName === "Errors")).toMatchObject([
+      { Dimensions: [{ Value: { Ref: expect.stringContaining("Sweeper") } }] },
+    ]);
     expect(alarms.filter((it) => it.Threshold === 1234)).toHaveLength(5);
   });
 
