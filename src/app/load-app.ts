@@ -73,7 +73,7 @@ function explain(error: unknown): string {
   const message = messageOf(error);
   if (isDefinitionError(error)) return message;
   if (/^Cannot find (?:package|module) 'doggedly'/.test(message)) {
-    return 'the package "doggedly" is not installed there. Run "npm install doggedly" in its project.';
+    return 'the package "doggedly" is not installed there. Install it in that project, from its git URL or a tarball.';
   }
   const syntax = /^(.+:\d+:\d+): ERROR: (.*)$/m.exec(message);
   if (syntax) return `syntax error at ${syntax[1]}: ${syntax[2]}`;
