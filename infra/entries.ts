@@ -6,6 +6,9 @@ import { FrontDoor } from "./props.ts";
 
 const ADAPTERS: Record<Protocol, [module: string, name: string]> = {
   chat: ["src/models/chat/ask-chat", "askChat"],
+  responses: ["src/models/responses/ask-responses", "askResponses"],
+  anthropic: ["src/models/anthropic/ask-anthropic", "askAnthropic"],
+  gemini: ["src/models/gemini/ask-gemini", "askGemini"],
 };
 
 function importOwn(module: string, name: string): string {

@@ -1,4 +1,4 @@
-import type { JsonObject } from "../core/json.ts";
+import { isJsonObject, type JsonObject } from "../core/json.ts";
 import { messageOf } from "./definition-error.ts";
 import { SECRET_NAME_PATTERN } from "./names.ts";
 import {
@@ -26,7 +26,7 @@ export interface ModelOptions {
   name: string;
   /** As in the vendor's SDK. Absent or empty means the vendor's own. */
   baseUrl?: string | undefined;
-  /** The name of the secret that holds the key, not the key. Default for `chat`: "OPENAI_API_KEY". */
+  /** The name of the secret that holds the key, not the key. Default: the vendor's, such as "OPENAI_API_KEY". */
   apiKeySecret?: string | undefined;
   /** Default: true. */
   stream?: boolean | undefined;
@@ -43,7 +43,7 @@ export interface ModelOptions {
 
 interface ProtocolFacts {
   apiKeySecret: string;
-  /** The request fields that the runtime writes, or whose absence it relies on. */
+  /** The request fields that the runtime writes, or whose absence it relies on. A dot leads into a field. */
   ownedFields: readonly string[];
   /** The request field that carries an agent's `output` schema. */
   outputField: string;
@@ -64,6 +64,32 @@ const PROTOCOLS: Record<Protocol, ProtocolFacts> = {
       "n",
     ],
     outputField: "response_format",
+  },
+  responses: {
+    apiKeySecret: "OPENAI_API_KEY",
+    ownedFields: [
+      "model",
+      "input",
+      "instructions",
+      "tools",
+      "tool_choice",
+      "stream",
+      "store",
+      "background",
+      "previous_response_id",
+      "conversation",
+    ],
+    outputField: "text.format",
+  },
+  anthropic: {
+    apiKeySecret: "ANTHROPIC_API_KEY",
+    ownedFields: ["model", "messages", "system", "tools", "tool_choice", "stream"],
+    outputField: "output_config.format",
+  },
+  gemini: {
+    apiKeySecret: "GEMINI_API_KEY",
+    ownedFields: ["model", "contents", "systemInstruction", "tools", "toolConfig", "generationConfig.candidateCount"],
+    outputField: "generationConfig.responseJsonSchema",
   },
 };
 
@@ -118,11 +144,15 @@ export function modelOf(subject: string, given: ModelOptions | Model, hasOutput:
 }
 
 function requestFields(subject: string, options: Record<string, unknown>, owned: readonly string[]): JsonObject {
-  const taken = owned.find((field) => options[field] !== undefined);
+  const taken = owned.find((field) => fieldAt(options, field) !== undefined);
   if (taken) refuse(subject, `model.options.${taken}`, "cannot be set: the runtime owns that field of the request.");
   try {
     return frozenJson(options as JsonObject);
   } catch (error) {
     return refuse(subject, "model.options", `must be JSON: ${messageOf(error)}`);
   }
+}
+
+function fieldAt(options: unknown, path: string): unknown {
+  return path.split(".").reduce((value, key) => (isJsonObject(value) ? value[key] : undefined), options);
 }

@@ -8,7 +8,7 @@ export function transcriptOf(rounds: readonly Round[], start?: RunStart): Histor
   const entries: HistoryEntry[] = start?.input ? [{ role: "user", text: start.input }] : [];
   for (const { turn, calls } of rounds) {
     if (turn.reply) entries.push({ role: "assistant", reply: turn.reply, results: calls.map(shownResult) });
-    if (turn.correction) entries.push({ role: "user", text: turn.correction });
+    if (turn.correction) entries.push({ role: "user", text: turn.correction, isCorrection: true });
   }
   return entries;
 }

@@ -31,8 +31,12 @@ export interface ShownResult {
   isError: boolean;
 }
 
-/** `results[i]` answers `reply.calls[i]`, and there is always one for each. */
-export type HistoryEntry = { role: "user"; text: string } | { role: "assistant"; reply: Reply; results: ShownResult[] };
+/**
+ * `results[i]` answers `reply.calls[i]`, and there is always one for each. A correction is the runtime's request for
+ * another answer, in the user's role.
+ */
+export type HistoryEntry =
+  { role: "user"; text: string; isCorrection?: true } | { role: "assistant"; reply: Reply; results: ShownResult[] };
 
 export interface ToolDeclaration {
   name: string;

@@ -26,7 +26,7 @@ async function play(script: Script, view: ScriptView): Promise<Reply> {
 }
 
 function viewOf({ history, tools }: ModelRequest): ScriptView {
-  const start = history.findLastIndex((entry) => entry.role === "user");
+  const start = history.findLastIndex((entry) => entry.role === "user" && !entry.isCorrection);
   const first = history[start];
   const turns = history.slice(start + 1).filter((entry) => entry.role === "assistant");
   return {

@@ -1,4 +1,5 @@
-import { isJsonObject, type Json, type JsonObject } from "../../core/json.ts";
+import { isJsonObject, type JsonObject } from "../../core/json.ts";
+import { argumentText } from "../requested-call.ts";
 import { objectOf, textOf } from "../wire-values.ts";
 
 export interface CallDraft {
@@ -38,11 +39,6 @@ function readFragment(fragment: JsonObject): CallDraft {
     arguments: argumentText(called.arguments),
     ...(isJsonObject(fragment.extra_content) && { extraContent: fragment.extra_content }),
   };
-}
-
-function argumentText(value: Json | undefined): string {
-  if (value === undefined || value === null) return "";
-  return typeof value === "string" ? value : JSON.stringify(value);
 }
 
 /** Neither index nor id can be trusted alone: servers leave out, repeat and reuse both. */

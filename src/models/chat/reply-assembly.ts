@@ -1,6 +1,7 @@
 import { isJsonObject, type Json, type JsonObject } from "../../core/json.ts";
 import { failure } from "../failure.ts";
-import type { ModelOutcome, ModelReply, RequestedCall, Usage } from "../model.ts";
+import type { ModelOutcome, ModelReply, Usage } from "../model.ts";
+import { requestedCall } from "../requested-call.ts";
 import { countOf, objectOf, objectsOf, textOf } from "../wire-values.ts";
 import { addCallFragments, type CallDraft } from "./call-assembly.ts";
 import { addEchoFragments, nativeOf } from "./echo.ts";
@@ -68,12 +69,6 @@ function answerText(content: Json | undefined): string {
   return objectsOf(content)
     .map((part) => (part.type === "text" ? textOf(part.text) : ""))
     .join("");
-}
-
-/** In a reply that was cut off, blank arguments may be ones that never arrived. */
-function requestedCall({ id, name, arguments: text }: CallDraft, ending: ModelReply["ending"]): RequestedCall {
-  const hasNone = ending === "complete" && ["", "null"].includes(text.trim());
-  return { ...(id !== "" && { id }), name, arguments: hasNone ? "{}" : text };
 }
 
 /** xAI and Gemini count reasoning in the total only. */

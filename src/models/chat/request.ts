@@ -1,7 +1,8 @@
 import type { ToolChoice } from "../../app/types.ts";
 import type { Json, JsonObject } from "../../core/json.ts";
-import type { ModelRequest, ToolDeclaration } from "../model.ts";
+import type { ModelRequest } from "../model.ts";
 import { fitsStrictMode } from "../strict-schema.ts";
+import { chatForms } from "./forms.ts";
 import { chatMessages } from "./messages.ts";
 
 /** The app's `options` replace our defaults, and `null` leaves a field out, for gateways that refuse it. */
@@ -14,17 +15,13 @@ export function chatRequest(request: ModelRequest, origin: string): JsonObject {
     model: model.name,
     stream: model.stream,
     messages: chatMessages(request, origin),
-    tools: tools.map(declaration),
+    tools: chatForms.declare(tools),
     tool_choice: choice(toolChoice),
     // OpenAI refuses these fields where they mean nothing.
     ...(!model.stream && { stream_options: null }),
     ...(tools.length === 0 && { tools: null, tool_choice: null, parallel_tool_calls: null }),
   };
   return Object.fromEntries(Object.entries(body).filter(([, value]) => value !== null));
-}
-
-function declaration({ name, description, parameters }: ToolDeclaration): JsonObject {
-  return { type: "function", function: { name, description, parameters, strict: fitsStrictMode(parameters) } };
 }
 
 function choice(toolChoice: ToolChoice): Json {

@@ -1,0 +1,44 @@
+import { isJsonObject, type Json, type JsonObject } from "../../core/json.ts";
+import type { CallForms } from "../call-forms.ts";
+import type { ModelReply, RequestedCall, ShownResult, ToolDeclaration } from "../model.ts";
+import { argumentText, requestedCall } from "../requested-call.ts";
+import { fitsStrictMode } from "../strict-schema.ts";
+import { textOf } from "../wire-values.ts";
+
+export const responsesForms: CallForms = {
+  declare: (tools: readonly ToolDeclaration[]): Json[] => tools.map(declaration),
+  readCalls,
+  answer: (calls: readonly RequestedCall[], results: readonly ShownResult[]): Json[] =>
+    calls.map(({ id = "" }, position) => ({
+      type: "function_call_output",
+      call_id: id,
+      output: results[position]?.text ?? "",
+    })),
+};
+
+export function callsAmong(items: readonly JsonObject[], ending: ModelReply["ending"]): RequestedCall[] {
+  return items
+    .filter((item) => item.type === "function_call")
+    .map((item) =>
+      requestedCall(
+        { id: textOf(item.call_id), name: textOf(item.name), arguments: argumentText(item.arguments) },
+        ending,
+      ),
+    );
+}
+
+/** Left unsaid, `strict` means yes, and the server then makes every optional parameter required. */
+function declaration({ name, description, parameters }: ToolDeclaration): JsonObject {
+  return { type: "function", name, description, parameters, strict: fitsStrictMode(parameters) };
+}
+
+function readCalls(items: Json): ReturnType<CallForms["readCalls"]> {
+  if (!Array.isArray(items) || !items.every(isJsonObject)) {
+    return { problem: 'must be an array of items: the "output" of the response.' };
+  }
+  if (items.some(({ status }) => status === "incomplete" || status === "in_progress")) {
+    return { problem: "was cut off, and the calls of such a reply never run." };
+  }
+  const calls = callsAmong(items, "complete");
+  return calls.every((call) => call.name !== "") ? { calls } : { problem: 'has a function_call with no "name".' };
+}
