@@ -87,6 +87,8 @@ export interface Turn {
   reply?: Reply;
   model?: string;
   durationMs?: number;
+  /** The attempt whose live text is how the reply's text begins. */
+  streamedBy?: number;
   usage?: Usage;
   /** Of the whole run so far. */
   totalTokens: number;

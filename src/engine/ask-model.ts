@@ -14,6 +14,7 @@ export interface Question {
   conversation: Conversation;
   round: number;
   limitMs: number;
+  onText?: (delta: string) => void;
 }
 
 export type Answer = (ModelReply & { model: string }) | ModelFailure;
@@ -30,7 +31,11 @@ export async function askOnce(services: LoopServices, question: Question): Promi
       return { kind: "failure", cause: "permanent", message };
     }
     const model = (isKeyMissing && withoutKey) || question.model;
-    const answer = await services.askModel(requestOf({ ...question, model }), { apiKey, signal });
+    const answer = await services.askModel(requestOf({ ...question, model }), {
+      apiKey,
+      signal,
+      onText: question.onText,
+    });
     if (answer.kind === "failure") return { ...answer, message: maskError(answer.message, [apiKey]) };
     return { ...answer, model: model.name };
   });

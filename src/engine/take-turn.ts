@@ -13,6 +13,7 @@ import { closeKeys } from "./business-keys.ts";
 import { commitTurn } from "./commit.ts";
 import type { Conversations } from "./conversations.ts";
 import { endRun, finishRun } from "./finish.ts";
+import { startLiveText } from "./live-text.ts";
 import { refOf, send, toCall, toLoop } from "./send.ts";
 import type { LoopServices } from "./services.ts";
 import { agentNamed } from "./topology.ts";
@@ -44,22 +45,43 @@ export async function takeTurn({ services, conversations }: Looper, from: Stored
 
   const askedAt = clock.now();
   const limitMs = Math.min(model.timeoutMs, runDeadline(run, askedAt) - askedAt);
-  const answer = await askOnce(services, { agent, model, conversation, round: lease.round, limitMs });
-  if (answer.kind === "failure") return afterFailure(services, run, lease, model, answer);
+  const text = conversation.start.stream && startLiveText(services, run, lease);
+  const answer = await askOnce(services, {
+    agent,
+    model,
+    conversation,
+    round: lease.round,
+    limitMs,
+    onText: text?.add,
+  });
+  // Awaited last, so that a slow write of text does not hold up the turn.
+  const textStopped = text?.stop();
+  try {
+    if (answer.kind === "failure") return await afterFailure(services, run, lease, model, answer);
 
-  const slot = { ...nextTurn(run, clock.now()), hint, model: answer.model, durationMs: clock.now() - askedAt };
-  const turn = await withCheckedOutput(withReply(slot, answer, agent, conversation.start.scopes), agent);
-  const round = await commitTurn(services, run.head, turn);
-  if (!round) return false;
-  if (turn.end) {
-    conversations.forget(run.head);
-    await finishRun(services, { ...run, last: round }, turn.end, turn.at);
+    const streamedBy = text?.authorOf(answer.reply.text);
+    const slot = {
+      ...nextTurn(run, clock.now()),
+      hint,
+      streamedBy,
+      model: answer.model,
+      durationMs: clock.now() - askedAt,
+    };
+    const turn = await withCheckedOutput(withReply(slot, answer, agent, conversation.start.scopes), agent);
+    const round = await commitTurn(services, run.head, turn);
+    if (!round) return false;
+    if (turn.end) {
+      conversations.forget(run.head);
+      await finishRun(services, { ...run, last: round }, turn.end, turn.at);
+      return true;
+    }
+    conversations.extend(run.head, conversation, round);
+    const calls = dueCalls(round).map((due) => toCall(services, run.head, round, due));
+    await send(services, isComplete(round) ? [toLoop(services, run.head)] : calls);
     return true;
+  } finally {
+    await textStopped;
   }
-  conversations.extend(run.head, conversation, round);
-  const calls = dueCalls(round).map((due) => toCall(services, run.head, round, due));
-  await send(services, isComplete(round) ? [toLoop(services, run.head)] : calls);
-  return true;
 }
 
 function outOfAttempts(lease: Lease | undefined, { maxAttempts }: Model): RunEnd | undefined {

@@ -4,12 +4,13 @@ import { authenticate, type Caller } from "../engine/api-keys.ts";
 import type { ApiServices } from "../engine/services.ts";
 import { agentRoutes } from "./agents.ts";
 import { decisionRoutes } from "./decisions.ts";
+import { eventRoutes } from "./events.ts";
 import { keyRoutes } from "./keys.ts";
 import { quoted, Refusal } from "./problem.ts";
 import type { Route } from "./route.ts";
 import { runRoutes } from "./runs.ts";
 
-export const ROUTES: readonly Route[] = [...runRoutes, ...decisionRoutes, ...agentRoutes, ...keyRoutes];
+export const ROUTES: readonly Route[] = [...runRoutes, ...eventRoutes, ...decisionRoutes, ...agentRoutes, ...keyRoutes];
 
 /** The one HTTP handler, on Lambda and in `doggedly dev`. */
 export function createApi(services: ApiServices): Hono {

@@ -55,6 +55,13 @@ export function stepsFrom(run: RunRef, first: ItemKey, lastRound = 99_999): Rang
   return { partition: first.pk, from: first.sk, to: stepKey(run, lastRound).sk + LAST };
 }
 
+/** Outside the range of steps, which the loop and workers read. `end` is where a piece ends in its attempt's text. */
+export function textKey({ tenant, runId }: RunRef, round: number, attempt: number, end: number): ItemKey {
+  const { thread, number, nonce } = addressOf(runId);
+  const sk = `text#${number}${nonce}#${padded(round, 6)}#${padded(attempt, 6)}#${padded(end, 10)}`;
+  return { pk: threadPartition(tenant, thread), sk };
+}
+
 export function duePartition(shard: number): string {
   return `due#${shard}`;
 }

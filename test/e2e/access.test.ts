@@ -31,6 +31,7 @@ function byId(body = undefined, args = {}) {
 const ISOLATION = {
   "GET /v1/runs/:id": byId(),
   "GET /v1/runs/:id/audit": byId(),
+  "GET /v1/runs/:id/events": byId(),
   "POST /v1/runs/:id/cancel": byId({}),
   "POST /v1/runs/:id/calls/:callId/approve": byId({}),
   "POST /v1/runs/:id/calls/:callId/deny": byId({}),

@@ -1,0 +1,92 @@
+import { parseEventId } from "../core/event-cursor.ts";
+import { SECOND_MS } from "../core/time.ts";
+import { followRun, type IdentifiedEvent } from "../engine/follow-run.ts";
+import type { Services } from "../engine/services.ts";
+import { AS_USER, headOf } from "./lookup.ts";
+import { quoted, Refusal } from "./problem.ts";
+import { type Route, route } from "./route.ts";
+
+const DEFAULT_HOLD_MS = 50 * SECOND_MS;
+const KEEP_ALIVE_MS = 10 * SECOND_MS;
+/** Sent at once, so that no reply is empty. A reply's end is routine, so the client should soon be back. */
+const OPENING = "retry: 100\n\n";
+
+const events = route(
+  {
+    method: "GET",
+    path: "/v1/runs/:id/events",
+    summary: "Follow a run as server-sent events",
+    scope: "runs",
+    query: {
+      type: "object",
+      properties: {
+        ...AS_USER,
+        lastEventId: {
+          type: "string",
+          description: "Resumes after this event. The Last-Event-ID header wins over it.",
+        },
+      },
+      additionalProperties: false,
+    },
+  },
+  async (request) => {
+    const { services, query } = request;
+    const { value: head } = await headOf(request);
+    const lastId = request.header("last-event-id") || query.lastEventId;
+    const cursor = lastId === undefined ? undefined : parseEventId(head.runId, lastId);
+    if (lastId !== undefined && !cursor) {
+      throw new Refusal(
+        400,
+        "invalid_request",
+        `Last-Event-ID ${quoted(lastId)} is not the id of an event of this run.`,
+      );
+    }
+    // After a 200 an EventSource would come back for ever, and a Function URL cannot stream a 204's empty body.
+    if (cursor?.phase === "ended") throw new Refusal(410, "stream_ended", "That was the run's last event.");
+    const cancelled = new AbortController();
+    const signal = AbortSignal.any([request.signal, cancelled.signal]);
+    const followed = followRun(services, head, { cursor, signal, holdMs: services.eventHoldMs ?? DEFAULT_HOLD_MS });
+    return new Response(eventStream(services, followed, cancelled).pipeThrough(new TextEncoderStream()), {
+      headers: { "content-type": "text/event-stream; charset=utf-8", "cache-control": "no-store, no-transform" },
+    });
+  },
+);
+
+function eventStream(
+  { clock, log }: Services,
+  followed: AsyncIterable<IdentifiedEvent>,
+  cancelled: AbortController,
+): ReadableStream<string> {
+  const iterator = followed[Symbol.asyncIterator]();
+  let cancelKeepAlive: (() => void) | undefined;
+  function keepAlive(stream: ReadableStreamDefaultController<string>): void {
+    cancelKeepAlive = clock.after(KEEP_ALIVE_MS, () => {
+      stream.enqueue(": keep-alive\n\n");
+      keepAlive(stream);
+    });
+  }
+  return new ReadableStream({
+    start: (stream): void => stream.enqueue(OPENING),
+    async pull(stream): Promise<void> {
+      keepAlive(stream);
+      // The status has been sent. Ending the reply makes the client resume.
+      const next = await iterator.next().catch((error: unknown) => log.error("events.failed", { error }));
+      cancelKeepAlive?.();
+      if (cancelled.signal.aborted) return;
+      if (next && !next.done) stream.enqueue(frame(next.value));
+      else stream.close();
+    },
+    cancel(): void {
+      cancelKeepAlive?.();
+      cancelled.abort();
+    },
+  });
+}
+
+/** JSON leaves three characters bare at which some clients, such as Python's, end a line. */
+function frame({ id, event }: IdentifiedEvent): string {
+  const escaped = (character: string): string => `\\u${character.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return `id: ${id}\nevent: ${event.type}\ndata: ${JSON.stringify(event).replace(/[\u0085\u2028\u2029]/g, escaped)}\n\n`;
+}
+
+export const eventRoutes: readonly Route[] = [events];

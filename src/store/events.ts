@@ -1,0 +1,37 @@
+import { isSettled } from "../core/call.ts";
+import type { TextCursor } from "../core/event-cursor.ts";
+import type { RunRef } from "../core/ids.ts";
+import type { TextPiece } from "../core/live-text.ts";
+import { type CallRecord, FORMAT_VERSION } from "../core/records.ts";
+import { readDocuments, type Storage } from "./documents.ts";
+import { parseStepKey, stepKey, stepsFrom, textKey } from "./layout.ts";
+import { type StoredRound, withCall } from "./runs.ts";
+import { TTL_ATTRIBUTE } from "./table.ts";
+
+/** One try, unlike other writes: a retry would break the rate, and the next piece makes up for a lost one. */
+export async function writeTextPiece(
+  { table, newToken }: Storage,
+  run: RunRef,
+  round: number,
+  piece: TextPiece,
+  deleteAt: number,
+): Promise<void> {
+  const key = textKey(run, round, piece.attempt, piece.offset + piece.text.length);
+  const body = { v: FORMAT_VERSION, data: JSON.stringify(piece), [TTL_ATTRIBUTE]: Math.ceil(deleteAt / 1000) };
+  await table.put({ ...key, rev: newToken(), ...body }, undefined);
+}
+
+/** The pieces that end past the cursor, and those of the round's later attempts. */
+export async function readTextPieces(storage: Storage, run: RunRef, cursor: TextCursor): Promise<TextPiece[]> {
+  const { pk, sk } = textKey(run, cursor.round, cursor.attempt, cursor.offset + 1);
+  const range = { partition: pk, from: sk, to: textKey(run, cursor.round + 1, 0, 0).sk };
+  return (await readDocuments<TextPiece>(storage, range)).map(({ value }) => value);
+}
+
+/** `known`, brought up to date from its first unsettled call on. */
+export async function readOpenCalls(storage: Storage, run: RunRef, known: StoredRound): Promise<StoredRound> {
+  const { round } = known.turn;
+  const firstOpen = known.calls.findIndex((call) => !isSettled(call));
+  const found = await readDocuments<CallRecord>(storage, stepsFrom(run, stepKey(run, round, firstOpen), round));
+  return found.reduce((current, call) => withCall(current, Number(parseStepKey(call.key).position), call), known);
+}
