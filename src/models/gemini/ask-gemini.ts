@@ -1,0 +1,27 @@
+import type { Model } from "../../app/types.ts";
+import type { ModelConnection, ModelOutcome, ModelRequest } from "../model.ts";
+import { originOf } from "../origin.ts";
+import { postWithFetch, urlOf } from "../post-with-fetch.ts";
+import { CandidateAssembly } from "./candidate-assembly.ts";
+import { geminiFailure } from "./errors.ts";
+import { geminiRequest } from "./request.ts";
+
+const HOST = "generativelanguage.googleapis.com";
+
+export async function askGemini(request: ModelRequest, connection: ModelConnection): Promise<ModelOutcome> {
+  const { model } = request;
+  const origin = originOf(model, HOST);
+  return postWithFetch(model, connection, {
+    url: urlOf(model, HOST, pathOf(model)),
+    headers: (apiKey) => ({ "x-goog-api-key": apiKey }),
+    body: geminiRequest(request, origin),
+    failure: (body, httpStatus) => geminiFailure(request, body, httpStatus),
+    assembly: new CandidateAssembly(origin),
+  });
+}
+
+function pathOf({ name, stream }: Model): string {
+  const resource = /^(models|tunedModels)\//.test(name) ? name : `models/${name}`;
+  const method = stream ? "streamGenerateContent?alt=sse" : "generateContent";
+  return `/v1beta/${resource.split("/").map(encodeURIComponent).join("/")}:${method}`;
+}
