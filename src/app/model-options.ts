@@ -52,17 +52,7 @@ interface ProtocolFacts {
 const PROTOCOLS: Record<Protocol, ProtocolFacts> = {
   chat: {
     apiKeySecret: "OPENAI_API_KEY",
-    ownedFields: [
-      "model",
-      "messages",
-      "tools",
-      "tool_choice",
-      "functions",
-      "function_call",
-      "stream",
-      "stream_options",
-      "n",
-    ],
+    ownedFields: ["model", "messages", "tools", "tool_choice", "functions", "function_call", "stream", "n"],
     outputField: "response_format",
   },
   responses: {

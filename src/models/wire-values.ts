@@ -17,3 +17,8 @@ export function textOf(value: Json | undefined): string {
 export function countOf(value: Json | undefined): number {
   return typeof value === "number" && value > 0 ? value : 0;
 }
+
+/** In a request, `null` leaves a field out. */
+export function withoutNulls(body: JsonObject): JsonObject {
+  return Object.fromEntries(Object.entries(body).filter(([, value]) => value !== null));
+}

@@ -1,6 +1,7 @@
 import { onTestFinished } from "vitest";
 import { askModel } from "../../src/models/ask-model.ts";
 import { startModelServer } from "../support/model-server.ts";
+import { startResponsesServer } from "../support/responses-server.ts";
 
 export const KEY = "sk-dummy-0123456789";
 
@@ -25,16 +26,16 @@ export function modelRequest({ model = {}, ...rest } = {}) {
 }
 
 /** A server for one test, and a way to ask it through the real adapter. */
-export async function provider(respond = () => ({ text: "Hi" })) {
-  const server = await startModelServer(respond);
+export async function provider(respond = () => ({ text: "Hi" }), protocol = "chat") {
+  const server = await (protocol === "chat" ? startModelServer : startResponsesServer)(respond);
   onTestFinished(server.close);
   const ask = ({ model, ...request } = {}, connection = {}) =>
-    askModel(modelRequest({ ...request, model: { baseUrl: server.baseUrl, ...model } }), {
+    askModel(modelRequest({ ...request, model: { protocol, baseUrl: server.baseUrl, ...model } }), {
       apiKey: KEY,
       signal: new AbortController().signal,
       ...connection,
     });
-  return { ...server, ask, origin: `chat@${new URL(server.baseUrl).host}` };
+  return { ...server, ask, origin: `${protocol}@${new URL(server.baseUrl).host}` };
 }
 
 export async function outcomeOf(answer, request = {}, connection = {}) {

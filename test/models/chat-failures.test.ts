@@ -39,7 +39,7 @@ describe("an HTTP error", () => {
     expect(message.length).toBeLessThan(1_100);
   });
 
-  it("hands a day's wait back, and does not sleep it", async () => {
+  it("row 37: hands a day's wait back, and does not sleep it", async () => {
     const outcome = await outcomeOf({ status: 429, headers: { "retry-after": "86400" }, body: error("Tomorrow") });
     expect(outcome).toMatchObject({ cause: "throttled", retryAfterMs: 86_400_000 });
   });
@@ -57,7 +57,7 @@ it.each([
   expect(retryAfterMs(new Headers(headers), 10_000)).toBe(waitMs);
 });
 
-describe("an error after a 200", () => {
+describe("row 34, row 36: an error after a 200", () => {
   it.each([
     [error("Overloaded", { type: "overloaded_error" }), "transient", /Overloaded/],
     [error("Slow down", { code: 429 }), "throttled", /Slow down/],

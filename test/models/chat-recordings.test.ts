@@ -1,39 +1,28 @@
 import { readdirSync, readFileSync } from "node:fs";
 import { join } from "node:path";
-import fc from "fast-check";
 import { expect, it } from "vitest";
 import { describeWithData } from "../support/shared-data.ts";
 import { provider, turn, user } from "./ask.ts";
+import { asLabelled, ENDINGS, player } from "./openai-recordings.ts";
 
-const ENDINGS = { stop: "complete", tool_calls: "complete", length: "truncated", refusal: "refused" };
+const play = player(provider);
 
-async function* inPieces(body, seed) {
-  const bytes = Buffer.from(body);
-  const random = fc.sample(fc.noBias(fc.nat(bytes.length)), { seed, numRuns: 25 });
-  const insideCharacter = bytes.findIndex((byte) => byte > 127) + 1;
-  let start = 0;
-  for (const end of [...random, insideCharacter, bytes.length].sort((a, b) => a - b)) {
-    if (end > start) yield bytes.subarray(start, end);
-    start = end;
-  }
-}
-
-/** Plays a recorded response to the real adapter: whole, or split at points that the seed picks. */
-async function play({ status, contentType, body }, seed) {
-  const headers = { "content-type": contentType };
-  const server = await provider(() => ({ status, headers, body: seed ? inPieces(body, seed) : body }));
-  const deltas = [];
-  const model = { stream: contentType.includes("event-stream") };
-  const outcome = await server.ask({ model }, { onText: (delta) => deltas.push(delta) });
-  return { server, outcome, shown: deltas.join("") };
-}
-
-function asLabelled({ id = null, name, arguments: text }) {
-  try {
-    return { id, name, arguments: JSON.parse(text || "{}") };
-  } catch {
-    return { id, name, arguments: null, rawArguments: text };
-  }
+/** What follows the user's last words, less the fields that a client may choose. */
+function structureOf({ messages }) {
+  const latest = messages.slice(messages.findLastIndex(({ role }) => role === "user") + 1);
+  return latest
+    .filter(({ content, tool_calls }) => content || tool_calls)
+    .map((message) => ({
+      role: message.role,
+      calls: message.tool_calls?.map((call) => [
+        call.type,
+        call.function.name,
+        JSON.parse(call.function.arguments || "{}") ?? {},
+      ]),
+      answers: messages
+        .flatMap(({ tool_calls }) => tool_calls ?? [])
+        .findIndex(({ id }) => id === message.tool_call_id),
+    }));
 }
 
 describeWithData("recorded Chat Completions traffic", "recordings/chat", (directory) => {
@@ -57,6 +46,19 @@ describeWithData("recorded Chat Completions traffic", "recordings/chat", (direct
         expect(outcome.usage.inputTokens > 0).toBe(/"prompt_tokens": ?[1-9]/.test(exchange.body));
       }
     }
+  });
+
+  const roundTrips = readdirSync(directory).filter(
+    (file) => file.includes("roundtrip") || file.includes("empty-id.json"),
+  );
+  it.each(roundTrips)("%s: our second request has the structure of the accepted one", async (file) => {
+    const [first, second] = exchangesOf(file);
+    const { server, outcome } = await play(first);
+    await server.ask({ history: [user("Go"), turn(outcome.reply)] });
+    const ours = structureOf(server.requests[1]);
+    expect(server.refusals).toEqual([]);
+    expect(ours.length).toBeGreaterThan(1);
+    expect(structureOf(second.request).slice(0, ours.length)).toEqual(ours);
   });
 
   it.each([

@@ -13,7 +13,7 @@ describe("assembling streamed calls", () => {
 
   it.each([
     [
-      "parallel calls that all have index 0 stay apart",
+      "row 1: parallel calls that all have index 0 stay apart",
       [
         piece({ index: 0, id: "a" }, "f", '{"n":1}'),
         piece({ index: 0, id: "b" }, "f", '{"n":'),
@@ -22,7 +22,7 @@ describe("assembling streamed calls", () => {
       [first, second],
     ],
     [
-      "with no index, a piece goes by its id, or else to the latest call",
+      "row 2: with no index, a piece goes by its id, or else to the latest call",
       [
         piece({ id: "a" }, "f", '{"n":'),
         piece({ id: "b" }, "f", '{"n":'),
@@ -42,7 +42,7 @@ describe("assembling streamed calls", () => {
       [first, second],
     ],
     [
-      "an id and a name repeated in each chunk make one call",
+      "row 3: an id and a name repeated in each chunk make one call",
       [piece({ index: 0, id: "a" }, "f", '{"n":'), piece({ index: 0, id: "a" }, "f", "1}")],
       [first],
     ],
@@ -56,7 +56,7 @@ describe("assembling streamed calls", () => {
       [piece({ id: "" }, "f", '{"n":1}'), piece({ id: "" }, "f", '{"n":2}')],
       anonymous,
     ],
-    ["arguments sent as an object become text", [piece({ id: "a" }, "f", { n: 1 })], [first]],
+    ["row 6: arguments sent as an object become text", [piece({ id: "a" }, "f", { n: 1 })], [first]],
   ])("%s", async (_hazard, pieces, calls) => {
     expect((await outcomeOf(callStream(pieces))).reply.calls).toEqual(calls);
   });
@@ -76,27 +76,27 @@ describe.each([true, false])("a reply, with stream: %s", (stream) => {
     expect(deltas.length > 1).toBe(stream);
   });
 
-  it("keeps two calls that share an id", async () => {
+  it("row 14: keeps two calls that share an id", async () => {
     const calls = ['{"n":1}', '{"n":2}'].map((args) => ({ id: "same", name: "f", arguments: args }));
     expect((await ask({ calls })).reply.calls).toEqual(calls);
   });
 
-  it.each(["", " ", "null"])("reads the arguments %j as none, unless the reply was cut off", async (args) => {
+  it.each(["", " ", "null"])("row 5: reads the arguments %j as none, unless the reply was cut off", async (args) => {
     const calls = [{ name: "f", arguments: args }];
     expect(await ask({ calls })).toMatchObject({ ending: "complete", reply: { calls: [{ arguments: "{}" }] } });
     expect(await ask({ calls, finish: "length" })).toMatchObject({ ending: "truncated", reply: { calls } });
   });
 
-  it("keeps calls that are labelled stop", async () => {
+  it("row 7: keeps calls that are labelled stop", async () => {
     const calls = [{ name: "f", arguments: "{}" }];
     expect(await ask({ calls, finish: "stop" })).toMatchObject({ ending: "complete", reply: { calls } });
   });
 
-  it("invents no call for the label tool_calls", async () => {
+  it("row 8: invents no call for the label tool_calls", async () => {
     expect(await ask({ finish: "tool_calls" })).toMatchObject({ ending: "complete", reply: { calls: [] } });
   });
 
-  it("does not repair cut-off arguments that are labelled whole", async () => {
+  it("row 9, row 10: does not repair cut-off arguments that are labelled whole", async () => {
     const calls = [{ name: "f", arguments: '{"cents": 10' }];
     expect((await ask({ calls })).reply.calls).toMatchObject(calls);
   });
@@ -105,14 +105,17 @@ describe.each([true, false])("a reply, with stream: %s", (stream) => {
     expect(await ask({ text: "Well", finish: "content_filter" })).toMatchObject({ ending: "refused" });
   });
 
-  it.each(["error", "abort", "insufficient_system_resource"])("does not take %s for success", async (finish) => {
-    const outcome = await ask({ calls: [{ name: "f", arguments: "" }], finish });
-    expect(outcome).toMatchObject({ cause: "transient", message: expect.stringContaining(finish) });
-  });
+  it.each(["error", "abort", "insufficient_system_resource"])(
+    "row 11: does not take %s for success",
+    async (finish) => {
+      const outcome = await ask({ calls: [{ name: "f", arguments: "" }], finish });
+      expect(outcome).toMatchObject({ cause: "transient", message: expect.stringContaining(finish) });
+    },
+  );
 });
 
 describe("the end of a stream", () => {
-  it("is demanded, even after a call that looks whole", async () => {
+  it("row 12: is demanded, even after a call that looks whole", async () => {
     const outcome = await outcomeOf(eventStream([deltaChunk({ tool_calls: [piece({ id: "a" }, "f", "{}")] })]));
     expect(outcome).toMatchObject({ cause: "transient", message: expect.stringContaining("ended before") });
   });

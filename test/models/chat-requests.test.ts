@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
-import { ChatClient } from "../../src/models/chat/client.ts";
 import { chatRequest } from "../../src/models/chat/request.ts";
+import { ProviderClient } from "../../src/models/openai/client.ts";
 import { originOf } from "../../src/models/origin.ts";
 import { whyRefused } from "../support/chat-rules.ts";
 import { deltaChunk, eventStream } from "../support/model-server.ts";
@@ -22,11 +22,11 @@ const MINTED = expect.stringMatching(/^[A-Za-z0-9]{9}$/);
 
 describe("ids", () => {
   it.each([
-    ["its own goes back untouched", "chat", ["functions.f:0"], ["functions.f:0"]],
+    ["row 18: its own goes back untouched", "chat", ["functions.f:0"], ["functions.f:0"]],
     ["another provider's is replaced", "chat@elsewhere", ["functions.f:0"], [MINTED]],
-    ["missing ones are minted", "chat", [undefined, ""], [MINTED, MINTED]],
-    ["a repeat is replaced", "chat", ["a", "a"], ["a", MINTED]],
-    ["one over 40 characters is replaced", "chat", ["x".repeat(40), "x".repeat(41)], ["x".repeat(40), MINTED]],
+    ["row 13, row 16: missing ones are minted", "chat", [undefined, ""], [MINTED, MINTED]],
+    ["row 15: a repeat is replaced", "chat", ["a", "a"], ["a", MINTED]],
+    ["row 17: one over 40 characters is replaced", "chat", ["x".repeat(40), "x".repeat(41)], ["x".repeat(40), MINTED]],
   ])("%s", (_hazard, origin, given, sent) => {
     expect(idsOf([turn({ origin, calls: given.map(call) })])).toEqual(sent);
   });
@@ -46,7 +46,7 @@ describe("ids", () => {
 });
 
 describe("history", () => {
-  it("is accepted whatever the model wrote, and only ever grows at its end", () => {
+  it("row 25, row 26: is accepted whatever the model wrote, and only ever grows at its end", () => {
     const anyCall = fc.record({
       id: fc.oneof(fc.constantFrom(undefined, "", "a", "b"), fc.string({ maxLength: 60, size: "max" })),
       name: fc.oneof(fc.constant("multi_tool_use.parallel"), fc.string({ maxLength: 80, size: "max" })),
@@ -66,7 +66,7 @@ describe("history", () => {
     fc.assert(property, { seed: 1, numRuns: 300 });
   });
 
-  it("replays broken arguments as valid JSON, beside their result", () => {
+  it("row 10: replays broken arguments as valid JSON, beside their result", () => {
     const broken = turn({ origin: "chat", calls: [{ id: "a", name: "f", arguments: '{"cents": 10' }] });
     expect(bodyOf({ instructions: "", history: [broken] }).messages).toEqual([
       {
@@ -85,7 +85,7 @@ describe("history", () => {
     expect(roles("chat@api.mistral.ai")).toEqual(["system", "assistant", "tool", "assistant", "user"]);
   });
 
-  it("sends a signature that came in a chunk of its own back on its call, to its origin only", async () => {
+  it("row 4: sends a signature that came in a chunk of its own back on its call, to its origin only", async () => {
     const extra_content = { google: { thought_signature: "c2ln" } };
     const whole = (id) => deltaChunk({ tool_calls: [{ id, function: { name: "f", arguments: "{}" } }] });
     const chunks = [whole("a"), deltaChunk({ tool_calls: [{ extra_content }] }), whole("b"), "[DONE]"];
@@ -99,7 +99,7 @@ describe("history", () => {
     expect(JSON.stringify(bodyOf({ history }))).not.toContain("extra_content");
   });
 
-  it("gives reasoning_content to its origin on every reply, and to nobody else", () => {
+  it("row 20, row 21: gives reasoning_content to its origin on every reply, and to nobody else", () => {
     const thinker = turn({ origin: "chat@thinker", text: "B", native: { reasoning_content: "Hm" } });
     const history = [turn({ origin: "scripted", text: "A" }), thinker];
     const echoed = (origin) => bodyOf({ instructions: "", history }, origin).messages.map((m) => m.reasoning_content);
@@ -109,7 +109,7 @@ describe("history", () => {
   });
 });
 
-describe("strict mode", () => {
+describe("row 31: strict mode", () => {
   const text = { type: "string" };
   it.each([
     ["a closed schema", closed({ a: text, b: { type: "array", items: closed({ c: text }) } }), true],
@@ -157,6 +157,6 @@ describe("settings", () => {
     await meant.ask({}, { apiKey: `${KEY}\n` });
     expect(meant.headers[0].authorization).toBe(`Bearer ${KEY}`);
     expect(JSON.stringify(meant.headers)).not.toContain("ambient");
-    expect(new ChatClient(modelRequest().model, KEY).baseURL).toBe("https://api.openai.com/v1");
+    expect(new ProviderClient(modelRequest().model, KEY).baseURL).toBe("https://api.openai.com/v1");
   });
 });

@@ -1,4 +1,5 @@
 import { expect, it } from "vitest";
+import { transcriptOf } from "../../src/core/transcript.ts";
 import { modelAsker } from "../../src/models/model-asker.ts";
 import { modelRequest, turn, user } from "./ask.ts";
 
@@ -26,6 +27,12 @@ it("shows a script the current run only", async () => {
       { tool: "g", arguments: '{"n":', text: "result 1", isError: false },
     ],
   });
+});
+
+it("does not take a correction of its output for the run's input", async () => {
+  const rounds = [{ turn: { reply: { text: "No", calls: [] }, correction: "Try again." }, calls: [] }];
+  const { reply } = await ask(JSON.stringify, { history: transcriptOf(rounds, { input: "Now" }) });
+  expect(JSON.parse(reply.text)).toMatchObject({ input: "Now", round: 2 });
 });
 
 it("turns a script's answer into a reply, and shows its text", async () => {

@@ -155,7 +155,7 @@ describe("a Retry-After longer than SQS can delay", () => {
     expect(await run.read()).toMatchObject({ status: "succeeded", calls: [{ attempts: 2 }] });
   });
 
-  it("is kept for a model", async () => {
+  it("row 37: is kept for a model", async () => {
     const { stage, ask } = openShop({ agent });
     stage.failModel({ kind: "failure", cause: "throttled", message: "Slow down.", retryAfterMs: HOUR_MS });
     const run = await ask([]);

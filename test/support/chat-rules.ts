@@ -1,12 +1,13 @@
 // What the real Chat Completions API answers with a 400. Written apart from the adapter, to be a check on it.
 
-const NAME = /^[A-Za-z0-9_-]{1,64}$/;
+export const NAME = /^[A-Za-z0-9_-]{1,64}$/;
 
 export function whyRefused(body): string | undefined {
   if (typeof body.model !== "string" || body.model === "") return "you must provide a model parameter";
   if (!Array.isArray(body.messages) || body.messages.length === 0) return "'messages' must not be empty";
   if (body.stream_options && !body.stream) return "'stream_options' is only allowed when 'stream' is true";
   const format = body.response_format?.json_schema;
+  if (format && format.schema?.type !== "object") return "the schema of a response_format must be of type object";
   if (format?.strict && !isClosed(format.schema)) return "a strict response_format must be closed and all required";
   return toolsProblem(body) ?? messagesProblem(body.messages);
 }
@@ -26,7 +27,7 @@ function toolsProblem({ tools, tool_choice, parallel_tool_calls }) {
   if (forced && !tools.some((tool) => tool.function.name === forced)) return `no tool is named '${forced}'`;
 }
 
-function isClosed(schema) {
+export function isClosed(schema) {
   const properties = schema.properties ?? {};
   const isOpen =
     schema.additionalProperties !== false || Object.keys(properties).some((name) => !schema.required?.includes(name));
@@ -57,7 +58,7 @@ function messagesProblem(messages) {
   if (unanswered.size > 0) return `these calls have no tool message: ${[...unanswered].join(", ")}`;
 }
 
-function isObjectText(text) {
+export function isObjectText(text) {
   try {
     return JSON.parse(text).constructor === Object;
   } catch {

@@ -20,6 +20,8 @@ export interface ChatRequest {
 
 export interface ChatAnswer {
   text?: string;
+  /** Sent as `reasoning_content`, or by the Responses server as encrypted reasoning. */
+  thinking?: string;
   calls?: { id?: string; name: string; arguments: object | string }[];
   finish?: string;
   usage?: { inputTokens: number; outputTokens: number } | { prompt_tokens: number; completion_tokens: number };
@@ -34,26 +36,32 @@ export interface RawAnswer {
 
 export type Respond = (request: ChatRequest) => ChatAnswer | RawAnswer | Promise<ChatAnswer | RawAnswer>;
 
+const CHAT = {
+  path: "/v1/chat/completions",
+  whyRefused,
+  render: (reply, request): RawAnswer => (request.stream ? streamed(reply, request) : whole(reply)),
+};
+
 /** A Chat Completions server on loopback. `requests` and `headers` list what came; `refusals`, why any got a 400. */
-export async function startModelServer(respond: Respond) {
+export async function startModelServer(respond: Respond, protocol = CHAT) {
   const requests: ChatRequest[] = [];
   const headers: IncomingHttpHeaders[] = [];
   const refusals: string[] = [];
 
   async function answer(body: ChatRequest): Promise<RawAnswer> {
     const serial = requests.push(body);
-    const refusal = whyRefused(body);
+    const refusal = protocol.whyRefused(body);
     if (refusal) {
       refusals.push(refusal);
       return errorAnswer(400, refusal);
     }
     const given = await respond(body);
     if ("status" in given) return given;
-    return body.stream ? streamed(completion(given, serial), body) : whole(completion(given, serial));
+    return protocol.render({ ...given, ...completion(given, serial) }, body);
   }
 
   const server = createServer(async (request, response) => {
-    if (request.url !== "/v1/chat/completions") return send(response, errorAnswer(404, `No route ${request.url}`));
+    if (request.url !== protocol.path) return send(response, errorAnswer(404, `No route ${request.url}`));
     headers.push(request.headers);
     // A 400 is not retried, so a mistake in a test shows at once.
     const raw = await json(request)
@@ -123,15 +131,20 @@ function completion({ text = "", calls = [], finish, usage }: ChatAnswer, serial
   };
 }
 
-function whole({ text, calls, finish, usage }): RawAnswer {
-  const message = { role: "assistant", content: text || null, ...(calls.length > 0 && { tool_calls: calls }) };
+function whole({ thinking, text, calls, finish, usage }): RawAnswer {
+  const message = {
+    role: "assistant",
+    content: text || null,
+    reasoning_content: thinking,
+    ...(calls.length > 0 && { tool_calls: calls }),
+  };
   const choices = [{ index: 0, message, finish_reason: finish }];
   return { status: 200, body: { object: "chat.completion", choices, usage } };
 }
 
-function streamed({ text, calls, finish, usage }, request): RawAnswer {
+function streamed({ thinking, text, calls, finish, usage }, request): RawAnswer {
   return eventStream([
-    deltaChunk({ role: "assistant", content: "" }),
+    deltaChunk({ role: "assistant", content: "", reasoning_content: thinking }),
     ...fragments(text).map((content) => deltaChunk({ content })),
     ...calls.flatMap((call, index) => [
       deltaChunk({ tool_calls: [{ index, ...call, function: { name: call.function.name, arguments: "" } }] }),
@@ -146,7 +159,7 @@ function streamed({ text, calls, finish, usage }, request): RawAnswer {
 }
 
 /** A few characters each, and more for a long text, so that there are never over 20. */
-function fragments(text: string): string[] {
+export function fragments(text: string): string[] {
   const size = Math.max(5, Math.ceil(text.length / 20));
   return text.match(new RegExp(`.{1,${size}}`, "gsu")) ?? [];
 }

@@ -1,34 +1,31 @@
 import type { ToolChoice } from "../../app/types.ts";
 import type { Json, JsonObject } from "../../core/json.ts";
 import type { ModelRequest } from "../model.ts";
-import { fitsStrictMode } from "../strict-schema.ts";
+import { answerFormat } from "../openai/answer-format.ts";
+import { withoutNulls } from "../wire-values.ts";
 import { chatForms } from "./forms.ts";
 import { chatMessages } from "./messages.ts";
 
 /** The app's `options` replace our defaults, and `null` leaves a field out, for gateways that refuse it. */
 export function chatRequest(request: ModelRequest, origin: string): JsonObject {
-  const { model, tools, toolChoice, output } = request;
-  const body: JsonObject = {
+  const { model, tools, toolChoice } = request;
+  const { instructions, format } = answerFormat(request);
+  return withoutNulls({
     stream_options: { include_usage: true },
-    response_format: output ? responseFormat(output) : null,
+    response_format: format ? { type: "json_schema", json_schema: format } : null,
     ...model.options,
     model: model.name,
     stream: model.stream,
-    messages: chatMessages(request, origin),
+    messages: chatMessages({ ...request, instructions }, origin),
     tools: chatForms.declare(tools),
     tool_choice: choice(toolChoice),
     // OpenAI refuses these fields where they mean nothing.
     ...(!model.stream && { stream_options: null }),
     ...(tools.length === 0 && { tools: null, tool_choice: null, parallel_tool_calls: null }),
-  };
-  return Object.fromEntries(Object.entries(body).filter(([, value]) => value !== null));
+  });
 }
 
 function choice(toolChoice: ToolChoice): Json {
   if (toolChoice === "auto") return null;
   return typeof toolChoice === "string" ? toolChoice : { type: "function", function: { name: toolChoice.name } };
-}
-
-function responseFormat(schema: JsonObject): JsonObject {
-  return { type: "json_schema", json_schema: { name: "answer", schema, strict: fitsStrictMode(schema) } };
 }

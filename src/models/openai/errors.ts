@@ -2,7 +2,7 @@ import type { Model } from "../../app/types.ts";
 import type { Json, JsonObject } from "../../core/json.ts";
 import { causeOfStatus, failure } from "../failure.ts";
 import type { ModelFailure } from "../model.ts";
-import { objectOf, objectsOf, textOf } from "../wire-values.ts";
+import { objectOf, textOf } from "../wire-values.ts";
 
 const NO_CREDIT =
   /insufficient_quota|insufficient_balance|billing_(error|hard_limit|not_active)|exceeded_current_quota/;
@@ -11,14 +11,8 @@ const OVERFLOW =
 const WRONG_KEY = /invalid_api_key|authentication_error|(incorrect|invalid|pass a valid) api key|api key not valid/i;
 const MODEL_SLIP = /tool_use_failed|json_validate_failed|output_parse_failed/;
 
-/** The error in a body that came with a 200, if there is one. */
-export function errorWithin(chunk: JsonObject): JsonObject | undefined {
-  if (chunk.error || chunk.object === "error") return chunk;
-  return objectsOf(chunk.choices).find((choice) => choice.error);
-}
-
 /** Classes an error by its body first, since one status covers both what will pass and what never will. */
-export function chatFailure(model: Model, body: Json, httpStatus?: number): ModelFailure {
+export function providerFailure(model: Model, body: Json, httpStatus?: number): ModelFailure {
   const outer = objectOf(Array.isArray(body) ? body[0] : body);
   const error = typeof outer.error === "string" ? { ...outer, message: outer.error } : objectOf(outer.error ?? outer);
   const labels = `${textOf(error.code)} ${textOf(error.type)}`.toLowerCase();
@@ -58,5 +52,5 @@ function statusWithin(error: JsonObject, labels: string): number {
   const stated = [error.status_code, error.code, error.status].map(Number).find((code) => code >= 400 && code < 600);
   if (stated !== undefined) return stated;
   if (labels.includes("rate_limit")) return 429;
-  return labels.includes("invalid_request") ? 400 : 500;
+  return /invalid_(request|prompt)/.test(labels) ? 400 : 500;
 }

@@ -4,7 +4,7 @@ import type { Model } from "../../app/types.ts";
 export const OPENAI_HOST = "api.openai.com";
 
 /** The openai client with no retries, and deaf to the OPENAI_* variables, which may be meant for another provider. */
-export class ChatClient extends OpenAI {
+export class ProviderClient extends OpenAI {
   constructor(model: Model, apiKey: string) {
     super({
       apiKey,

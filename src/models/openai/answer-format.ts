@@ -1,0 +1,13 @@
+import type { JsonObject } from "../../core/json.ts";
+import type { ModelRequest } from "../model.ts";
+import { fitsStrictMode } from "../strict-schema.ts";
+
+/** OpenAI's structured output takes only an object's schema. Any other is asked for in words. */
+export function answerFormat({ instructions, output }: ModelRequest): { instructions: string; format?: JsonObject } {
+  if (output === undefined) return { instructions };
+  if (output.type === "object") {
+    return { instructions, format: { name: "answer", schema: output, strict: fitsStrictMode(output) } };
+  }
+  const demand = `Give your final answer as JSON alone, with no code fence, to this schema: ${JSON.stringify(output)}`;
+  return { instructions: `${instructions}\n\n${demand}`.trim() };
+}

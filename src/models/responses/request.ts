@@ -1,0 +1,32 @@
+import type { ToolChoice } from "../../app/types.ts";
+import type { Json, JsonObject } from "../../core/json.ts";
+import type { ModelRequest } from "../model.ts";
+import { answerFormat } from "../openai/answer-format.ts";
+import { objectOf, withoutNulls } from "../wire-values.ts";
+import { responsesForms } from "./forms.ts";
+import { inputItems } from "./items.ts";
+
+/** Stateless: the provider keeps nothing, and hands its reasoning over, encrypted, for us to send back. */
+export function responsesRequest(request: ModelRequest, origin: string): JsonObject {
+  const { model, history, tools, toolChoice } = request;
+  const { instructions, format } = answerFormat(request);
+  const { include = [], text } = model.options;
+  return withoutNulls({
+    ...model.options,
+    model: model.name,
+    stream: model.stream,
+    store: false,
+    include: Array.isArray(include) ? [...new Set(["reasoning.encrypted_content", ...include])] : include,
+    instructions: instructions.trim() === "" ? null : instructions,
+    input: inputItems(history, origin),
+    tools: responsesForms.declare(tools),
+    tool_choice: choice(toolChoice),
+    ...(format && { text: { ...objectOf(text), format: { type: "json_schema", ...format } } }),
+    ...(tools.length === 0 && { tools: null, tool_choice: null }),
+  });
+}
+
+function choice(toolChoice: ToolChoice): Json {
+  if (toolChoice === "auto") return null;
+  return typeof toolChoice === "string" ? toolChoice : { type: "function", name: toolChoice.name };
+}
