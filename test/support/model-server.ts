@@ -48,31 +48,32 @@ export async function startModelServer(respond: Respond, protocol = CHAT) {
   const headers: IncomingHttpHeaders[] = [];
   const refusals: string[] = [];
 
-  async function answer(body: ChatRequest): Promise<RawAnswer> {
+  async function answer(body: ChatRequest, url: string): Promise<RawAnswer> {
     const serial = requests.push(body);
-    const refusal = protocol.whyRefused(body);
+    const refusal = protocol.whyRefused(body, url);
     if (refusal) {
       refusals.push(refusal);
       return errorAnswer(400, refusal);
     }
     const given = await respond(body);
     if ("status" in given) return given;
-    return protocol.render({ ...given, ...completion(given, serial) }, body);
+    return protocol.render({ ...given, ...completion(given, serial) }, body, url);
   }
 
   const server = createServer(async (request, response) => {
-    if (request.url !== protocol.path) return send(response, errorAnswer(404, `No route ${request.url}`));
+    if (!new RegExp(`^${protocol.path}$`).test(request.url))
+      return send(response, errorAnswer(404, `No route ${request.url}`));
     headers.push(request.headers);
     // A 400 is not retried, so a mistake in a test shows at once.
     const raw = await json(request)
-      .then((body) => answer(body as ChatRequest))
+      .then((body) => answer(body as ChatRequest, request.url))
       .catch((error) => errorAnswer(400, `The test's model threw: ${error}`));
     await send(response, raw);
   });
   await once(server.listen(0, "127.0.0.1"), "listening");
 
   return {
-    baseUrl: `http://127.0.0.1:${(server.address() as AddressInfo).port}/v1`,
+    baseUrl: `http://127.0.0.1:${(server.address() as AddressInfo).port}${protocol.basePath ?? "/v1"}`,
     requests,
     headers,
     refusals,
