@@ -1,25 +1,63 @@
+import type { RunEvent } from "../client/event-views.ts";
 import type { Call, Run } from "../client/views.ts";
 import type { Json } from "../core/json.ts";
-import { oneLine, paint } from "./terminal.ts";
+import { note, oneLine, paint, printable, printResult } from "./terminal.ts";
 
-/** Everything worth saying about a run so far, in order. A line keeps its key from one state to the next. */
-export function narrate(run: Run, keyForRealModel: string | undefined): Map<string, string> {
-  const lines = new Map<string, string>();
-  for (const turn of run.turns) {
-    if (turn.model === "scripted") {
-      const advice = keyForRealModel ? ` Set ${keyForRealModel} to use the real one.` : "";
-      lines.set("scripted", paint("yellow", `A scripted model is answering.${advice}`));
-    }
-    const calls = run.calls.filter((call) => call.round === turn.round);
-    // A turn without calls is the answer, which goes to stdout.
-    if (calls.length > 0 && turn.text.trim()) lines.set(`turn ${turn.round}`, `  ${oneLine(turn.text)}`);
-    for (const call of calls) lines.set(`${call.id} asked`, `${paint("cyan", "→")} ${describeCall(call)}`);
-    for (const call of calls) {
-      const progress = describeProgress(call);
-      if (progress) lines.set(`${call.id} ${call.status} ${call.attempts}`, progress);
-    }
+export interface Narrator {
+  tell(event: RunEvent): void;
+  /** Ends a line of live text that was cut short. */
+  endLine(): void;
+  /** Whether this is the last text that was shown as it was written. */
+  hasShown(text: Json): boolean;
+}
+
+/** Live text goes to stdout, and everything else to stderr. */
+export function createNarrator(keyForRealModel: string | undefined): Narrator {
+  let shown = { round: 0, text: "" };
+  let isMidLine = false;
+  let preamble = "";
+  let hasNamedScript = false;
+
+  function endLine(): void {
+    if (isMidLine) printResult("");
+    isMidLine = false;
   }
-  return lines;
+
+  function linesFor(event: RunEvent): string[] {
+    if (event.type === "text.reset") {
+      shown = { round: 0, text: "" };
+      return [`${paint("yellow", "↻")} The model's reply was cut off. The text above does not count.`];
+    }
+    if (event.type === "turn.completed") {
+      const { round, text, model } = event.turn;
+      // Said only if a call follows: a turn without calls is the answer, which goes to stdout.
+      preamble = shown.round === round ? "" : oneLine(text);
+      if (model !== "scripted" || hasNamedScript) return [];
+      hasNamedScript = true;
+      const advice = keyForRealModel ? ` Set ${keyForRealModel} to use the real one.` : "";
+      return [paint("yellow", `A scripted model is answering.${advice}`)];
+    }
+    if (event.type === "call.requested") {
+      const lines = [...(preamble ? [`  ${preamble}`] : []), `${paint("cyan", "→")} ${describeCall(event.call)}`];
+      preamble = "";
+      return lines;
+    }
+    const progress = "call" in event && event.type !== "call.attempt_failed" && describeProgress(event.call);
+    return progress ? [progress] : [];
+  }
+
+  function tell(event: RunEvent): void {
+    if (event.type === "text.delta") {
+      shown = { round: event.round, text: (shown.round === event.round ? shown.text : "") + event.text };
+      isMidLine = true;
+      process.stdout.write(printable(event.text));
+      return;
+    }
+    endLine();
+    for (const line of linesFor(event)) note(line);
+  }
+
+  return { tell, endLine, hasShown: (text) => shown.round > 0 && shown.text === text };
 }
 
 /** What a waiting run needs from a person, a line a call. */

@@ -6,7 +6,7 @@ import { EXIT } from "./exit-codes.ts";
 import { followRun } from "./follow-run.ts";
 import { hostApp } from "./host-app.ts";
 import { interruption } from "./interruption.ts";
-import { describeWait, narrate } from "./narration.ts";
+import { createNarrator, describeWait, type Narrator } from "./narration.ts";
 import { note, oneLine, paint, printable, printJson, printResult } from "./terminal.ts";
 import { terminalLog } from "./terminal-log.ts";
 
@@ -63,9 +63,12 @@ async function run(agent: string, input: string, options: RunOptions): Promise<v
       ? { client: connect(), fateOfUnfinished: "The server keeps the run." }
       : await throwawaySystem(options.app, agent);
   try {
-    const last = await watch(target, { agent, input, threadId: options.thread, user: options.user });
+    // A pipe cannot take back text that turns out not to be the answer, so only a terminal gets it live.
+    const stream = process.stdout.isTTY && !options.json;
+    const narrator = createNarrator(target.keyForRealModel);
+    const last = await watch(target, { agent, input, threadId: options.thread, user: options.user, stream }, narrator);
     if (last && options.json) printJson(last);
-    else if (last?.status === "succeeded") printResult(printable(answerOf(last)));
+    else if (last?.status === "succeeded" && !narrator.hasShown(last.output)) printResult(printable(answerOf(last)));
     process.exitCode = last ? conclude(last, target) : EXIT.interrupted;
   } finally {
     await target.close?.();
@@ -84,20 +87,14 @@ async function throwawaySystem(path: string, agentName: string): Promise<Target>
 }
 
 /** The run once it has ended or is waiting, or `undefined` if the user stopped watching first. */
-async function watch(target: Target, body: NewRun): Promise<Run | undefined> {
+async function watch(target: Target, body: NewRun, narrator: Narrator): Promise<Run | undefined> {
   const created = await target.client.runs.create(body);
   const signal = interruption();
   note(`${paint("bold", `${oneLine(body.agent)} ›`)} ${oneLine(body.input)}`);
-  const said = new Set<string>();
-  const sayWhatIsNew = (state: Run): void => {
-    for (const [key, line] of narrate(state, target.keyForRealModel)) {
-      if (!said.has(key)) note(line);
-      said.add(key);
-    }
-  };
   try {
-    return await followRun(target.client, created, sayWhatIsNew, signal);
+    return await followRun(target.client, created.id, narrator.tell, signal);
   } catch (error) {
+    narrator.endLine();
     note(`Stopped watching run ${created.id}. ${target.fateOfUnfinished}`);
     if (signal.aborted) return undefined;
     throw error;

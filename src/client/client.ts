@@ -1,4 +1,7 @@
+import type { Protocol } from "../app/types.ts";
 import type { Json, JsonObject } from "../core/json.ts";
+import type { RunEvent } from "./event-views.ts";
+import { followEvents, type Resumption } from "./events.ts";
 import { type ClientOptions, createTransport } from "./transport.ts";
 import type { AgentSummary, ApiKey, AuditEntry, Run, RunPage, RunStatus } from "./views.ts";
 
@@ -11,6 +14,14 @@ export interface NewRun {
   user?: string;
   /** Reaches tools as `ctx.context`. */
   context?: JsonObject;
+  /** The run's events then include text as it is written. */
+  stream?: boolean;
+}
+
+export interface NewToolCalls extends Pick<NewRun, "agent" | "user" | "context"> {
+  protocol: Protocol;
+  /** The model's reply as its SDK gave it; for `responses`, its array of items. */
+  message: object;
 }
 
 export interface RequestOptions {
@@ -60,6 +71,8 @@ export interface WaitOptions extends RunOptions {
   until?: "ended";
 }
 
+export interface EventOptions extends RunOptions, Resumption {}
+
 export interface RunFilter {
   status?: RunStatus;
   agent?: string;
@@ -76,6 +89,8 @@ export interface Client {
     get(id: string, options?: RunOptions): Promise<Run>;
     /** Resolves when the run has ended or waits for a person, however long that takes. A failed run resolves too. */
     wait(id: string, options?: WaitOptions): Promise<Run>;
+    /** Goes on until `run.ended`, also while the run waits for a person, and reconnects by itself. */
+    events(id: string, options?: EventOptions): AsyncIterable<RunEvent & { id: string }>;
     list(filter?: RunFilter, options?: RequestOptions): Promise<RunPage>;
     /** No new call starts. The run ends once no write is under way or unknown. */
     cancel(id: string, options?: ActionOptions): Promise<Run>;
@@ -87,6 +102,11 @@ export interface Client {
     deny(runId: string, callId: string, options?: DenyOptions): Promise<Run>;
     resolve(runId: string, callId: string, resolution: Resolution, options?: ActionOptions): Promise<Run>;
   };
+  /** For a loop of your own. */
+  toolCalls: {
+    /** A run with no model. However it ends, its `output` is the array to append to your history. */
+    create(body: NewToolCalls, options?: CreateOptions): Promise<Run>;
+  };
   /** `create` and `revoke` are not sent twice either. */
   keys: {
     /** `key` is shown this once. */
@@ -97,17 +117,24 @@ export interface Client {
   agents: {
     /** Each with the tools that this key may use. */
     list(options?: RequestOptions): Promise<AgentSummary[]>;
+    /** Those tools as the `tools` of a request in that protocol. `Declaration` is your SDK's type for one. */
+    tools<Declaration = JsonObject>(
+      agent: string,
+      protocol: Protocol,
+      options?: RequestOptions,
+    ): Promise<Declaration[]>;
   };
 }
 
 const LONGEST_WAIT_SECONDS = 25;
 
-export function isUnderWay(run: Run): boolean {
+function isUnderWay(run: Run): boolean {
   return run.status === "queued" || run.status === "running";
 }
 
 export function createClient(options: ClientOptions): Client {
-  const send = createTransport(options);
+  const transport = createTransport(options);
+  const { send } = transport;
   const pathOf = (id: string): string => `/v1/runs/${encodeURIComponent(id)}`;
 
   async function wait(id: string, { until, user, signal }: WaitOptions = {}): Promise<Run> {
@@ -118,15 +145,37 @@ export function createClient(options: ClientOptions): Client {
     }
   }
 
-  async function create(body: NewRun, options: CreateOptions = {}): Promise<Run> {
+  async function start(path: string, body: NewRun | NewToolCalls, options: CreateOptions = {}): Promise<Run> {
     const { idempotencyKey = crypto.randomUUID(), signal } = options;
     const query = { wait: options.wait ? LONGEST_WAIT_SECONDS : undefined };
-    const run = await send<Run>({ method: "POST", path: "/v1/runs", query, body, idempotencyKey, signal });
+    const run = await send<Run>({ method: "POST", path, query, body, idempotencyKey, signal });
     return options.wait && isUnderWay(run) ? wait(run.id, { signal }) : run;
+  }
+
+  const create: Client["runs"]["create"] = (body, options) => start("/v1/runs", body, options);
+
+  async function tools<Declaration>(
+    agent: string,
+    protocol: Protocol,
+    { signal }: RequestOptions = {},
+  ): Promise<Declaration[]> {
+    const path = `/v1/agents/${encodeURIComponent(agent)}/tools`;
+    return (await send<{ tools: Declaration[] }>({ method: "GET", path, query: { protocol }, signal })).tools;
   }
 
   function get(id: string, { user, signal }: RunOptions = {}): Promise<Run> {
     return send({ method: "GET", path: pathOf(id), query: { user }, signal });
+  }
+
+  function events(
+    id: string,
+    { user, signal, ...resumption }: EventOptions = {},
+  ): AsyncIterable<RunEvent & { id: string }> {
+    return followEvents(
+      transport,
+      { method: "GET", path: `${pathOf(id)}/events`, query: { user }, signal },
+      resumption,
+    );
   }
 
   function list({ cursor, ...filter }: RunFilter = {}, { signal }: RequestOptions = {}): Promise<RunPage> {
@@ -151,13 +200,14 @@ export function createClient(options: ClientOptions): Client {
   const onCall = (callId: string, verb: string): string => `calls/${encodeURIComponent(callId)}/${verb}`;
 
   return {
-    runs: { create, get, wait, list, audit, cancel: (id, options) => act(id, "cancel", options) },
+    runs: { create, get, wait, events, list, audit, cancel: (id, options) => act(id, "cancel", options) },
     calls: {
       approve: (runId, callId, options) => act(runId, onCall(callId, "approve"), options),
       deny: (runId, callId, options) => act(runId, onCall(callId, "deny"), options),
       resolve: (runId, callId, resolution, options) =>
         act(runId, onCall(callId, "resolve"), { ...resolution, ...options }),
     },
+    toolCalls: { create: (body, options) => start("/v1/tool-calls", body, options) },
     keys: {
       create: (body, { signal } = {}) => send({ method: "POST", path: "/v1/keys", body, signal }),
       list: async ({ signal } = {}) =>
@@ -167,6 +217,7 @@ export function createClient(options: ClientOptions): Client {
     agents: {
       list: async ({ signal } = {}) =>
         (await send<{ agents: AgentSummary[] }>({ method: "GET", path: "/v1/agents", signal })).agents,
+      tools,
     },
   };
 }

@@ -1,5 +1,13 @@
 export { ApiError, ConnectionError } from "./api-error.ts";
-export { type Client, createClient, type NewApiKey, type NewRun, type Resolution } from "./client.ts";
+export {
+  type Client,
+  createClient,
+  type NewApiKey,
+  type NewRun,
+  type NewToolCalls,
+  type Resolution,
+} from "./client.ts";
+export type { RunEvent } from "./event-views.ts";
 export type { ClientOptions } from "./transport.ts";
 export type {
   AgentSummary,

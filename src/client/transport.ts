@@ -21,15 +21,19 @@ export interface ApiRequest {
   signal?: AbortSignal;
 }
 
-export type Send = <Result>(request: ApiRequest) => Promise<Result>;
+export interface Transport {
+  /** Sends a request again after a failure that may pass, if that is safe. */
+  send<Result>(request: ApiRequest): Promise<Result>;
+  /** The arguments for `fetch`. */
+  prepare(request: ApiRequest): { target: URL; init: RequestInit };
+}
 
-/** Longer than the server ever holds a reply. */
-const ATTEMPT_TIMEOUT_MS = 35_000;
+/** Longer than the server ever stays silent. */
+export const SILENCE_MS = 35_000;
 const FIRST_BACKOFF_MS = 200;
 const MAX_BACKOFF_MS = 5_000;
 
-/** Sends a request again after a failure that may pass, if that is safe. */
-export function createTransport({ url, apiKey, maxAttempts = 4 }: ClientOptions): Send {
+export function createTransport({ url, apiKey, maxAttempts = 4 }: ClientOptions): Transport {
   if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) {
     throw new TypeError(`${JSON.stringify(url)} is not an http:// or https:// address.`);
   }
@@ -38,7 +42,7 @@ export function createTransport({ url, apiKey, maxAttempts = 4 }: ClientOptions)
     throw new TypeError("The API key is empty, or holds a character that a header cannot carry.");
   }
 
-  return async <Result>(request: ApiRequest): Promise<Result> => {
+  function prepare(request: ApiRequest): { target: URL; init: RequestInit } {
     const target = new URL(url.replace(/\/+$/, "") + request.path);
     for (const [name, value] of Object.entries(request.query ?? {})) {
       if (value !== undefined) target.searchParams.set(name, String(value));
@@ -46,8 +50,11 @@ export function createTransport({ url, apiKey, maxAttempts = 4 }: ClientOptions)
     const headers = new Headers({ authorization: `Bearer ${apiKey.trim()}` });
     if (request.body !== undefined) headers.set("content-type", "application/json");
     if (request.idempotencyKey !== undefined) headers.set("idempotency-key", request.idempotencyKey);
-    const init = { method: request.method, headers, body: JSON.stringify(request.body) };
+    return { target, init: { method: request.method, headers, body: JSON.stringify(request.body) } };
+  }
 
+  async function send<Result>(request: ApiRequest): Promise<Result> {
+    const { target, init } = prepare(request);
     for (let attempt = 1; ; attempt++) {
       try {
         return (await sendOnce(target, init, request.signal)) as Result;
@@ -55,14 +62,32 @@ export function createTransport({ url, apiKey, maxAttempts = 4 }: ClientOptions)
         request.signal?.throwIfAborted();
         if (attempt >= maxAttempts || !mayRetry(request, error)) throw error;
       }
-      const backoffMs = Math.min(FIRST_BACKOFF_MS * 2 ** (attempt - 1), MAX_BACKOFF_MS) * (0.5 + Math.random() / 2);
-      await new Promise((resolve) => setTimeout(resolve, backoffMs));
+      await pause(backoffMs(attempt), request.signal);
     }
-  };
+  }
+
+  return { send, prepare };
+}
+
+export function backoffMs(failures: number): number {
+  return Math.min(FIRST_BACKOFF_MS * 2 ** (failures - 1), MAX_BACKOFF_MS) * (0.5 + Math.random() / 2);
+}
+
+/** Ends early at the signal, which the next request then reports. */
+export function pause(delayMs: number, signal: AbortSignal | undefined): Promise<void> {
+  return new Promise((resolve) => {
+    const timer = setTimeout(wake, signal?.aborted ? 0 : delayMs);
+    signal?.addEventListener("abort", wake);
+    function wake(): void {
+      clearTimeout(timer);
+      signal?.removeEventListener("abort", wake);
+      resolve();
+    }
+  });
 }
 
 async function sendOnce(target: URL, init: RequestInit, signal: AbortSignal | undefined): Promise<unknown> {
-  const timeout = AbortSignal.timeout(ATTEMPT_TIMEOUT_MS);
+  const timeout = AbortSignal.timeout(SILENCE_MS);
   let response: Response;
   let text: string;
   try {
@@ -73,8 +98,13 @@ async function sendOnce(target: URL, init: RequestInit, signal: AbortSignal | un
   }
   const body = parseOrUndefined(text);
   if (response.ok && body !== undefined) return body;
-  if (isProblem(body)) throw new ApiError(body);
-  throw new ApiError({
+  throw refusalOf(target, response, text);
+}
+
+export function refusalOf(target: URL, response: Response, text: string): ApiError {
+  const body = parseOrUndefined(text);
+  if (isProblem(body)) return new ApiError(body);
+  return new ApiError({
     type: "about:blank",
     title: response.statusText,
     status: response.status,
@@ -83,7 +113,7 @@ async function sendOnce(target: URL, init: RequestInit, signal: AbortSignal | un
   });
 }
 
-function mayRetry({ method, idempotencyKey, repeatable }: ApiRequest, error: unknown): boolean {
+export function mayRetry({ method, idempotencyKey, repeatable }: ApiRequest, error: unknown): boolean {
   // A throttled request was not carried out.
   if (error instanceof ApiError && error.problem.status === 429) return true;
   const mayPass = error instanceof ApiError ? error.problem.status >= 500 : error instanceof ConnectionError;

@@ -10,6 +10,7 @@ const DEFAULT_HOLD_MS = 50 * SECOND_MS;
 const KEEP_ALIVE_MS = 10 * SECOND_MS;
 /** Sent at once, so that no reply is empty. A reply's end is routine, so the client should soon be back. */
 const OPENING = "retry: 100\n\n";
+const AFTER_FAILURE = "retry: 2000\n\n";
 
 const events = route(
   {
@@ -73,8 +74,8 @@ function eventStream(
       const next = await iterator.next().catch((error: unknown) => log.error("events.failed", { error }));
       cancelKeepAlive?.();
       if (cancelled.signal.aborted) return;
-      if (next && !next.done) stream.enqueue(frame(next.value));
-      else stream.close();
+      if (!next?.done) stream.enqueue(next ? frame(next.value) : AFTER_FAILURE);
+      if (!next || next.done) stream.close();
     },
     cancel(): void {
       cancelKeepAlive?.();

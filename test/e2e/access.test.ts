@@ -28,10 +28,25 @@ function byId(body = undefined, args = {}) {
   };
 }
 
+/** A reply that describes the app must not change with what another tenant does. */
+function ofTheAppAlone(query = "") {
+  return async (t, owner, stranger, { path }) => {
+    const read = () => t.system.request("GET", path.replace(/:\w+/, t.agent) + query, undefined, bearer(stranger));
+    const before = await read();
+    await owner.run();
+    t.expect([before.status, (await read()).body]).toEqual([200, before.body]);
+  };
+}
+
 const ISOLATION = {
   "GET /v1/runs/:id": byId(),
   "GET /v1/runs/:id/audit": byId(),
-  "GET /v1/runs/:id/events": byId(),
+  // Ended first, since a waiting run's events stay open.
+  "GET /v1/runs/:id/events": (t, owner, ...rest) => {
+    const run = async (...args) =>
+      owner.client.runs.wait((await owner.client.runs.cancel((await owner.run(...args)).id)).id, { until: "ended" });
+    return byId()(t, { ...owner, run }, ...rest);
+  },
   "POST /v1/runs/:id/cancel": byId({}),
   "POST /v1/runs/:id/calls/:callId/approve": byId({}),
   "POST /v1/runs/:id/calls/:callId/deny": byId({}),
@@ -57,6 +72,29 @@ const ISOLATION = {
     t.expect((await owner.client.runs.list({ user: "bob" })).runs).toEqual([]);
     await t.expect(owner.client.runs.list({ user: "" })).rejects.toMatchObject(refused(400, "invalid_request"));
   },
+  async "POST /v1/tool-calls"(t, owner, stranger) {
+    const message = { tool_calls: [{ id: "a", function: { name: t.tool, arguments: "{}" } }] };
+    const create = ({ client }, user) =>
+      client.toolCalls.create({ agent: t.agent, protocol: "chat", message, user }, { idempotencyKey: "shared" });
+    const { id } = await create(owner, "ann");
+    await t.expect(create(owner, "bob")).rejects.toMatchObject(refused(409, "idempotency_conflict"));
+    t.expect((await create(stranger, "ann")).id).not.toBe(id);
+    await t.expect(stranger.client.runs.get(id)).rejects.toMatchObject(refused(404, "not_found"));
+    await t.expect(owner.client.runs.get(id, { user: "bob" })).rejects.toMatchObject(refused(404, "not_found"));
+  },
+  async "POST /v1/chat/completions"(t, owner, stranger, { path }) {
+    const body = { model: t.agent, messages: [{ role: "user", content: "[]" }] };
+    const create = async (key, user) =>
+      (await t.system.request("POST", path, { ...body, user }, { ...bearer(key), "idempotency-key": "shared" })).body;
+    const { id } = await create(owner, "ann");
+    t.expect((await create(owner, "bob")).code).toBe("idempotency_conflict");
+    t.expect((await create(stranger, "ann")).id).not.toBe(id);
+    await t.expect(stranger.client.runs.get(id)).rejects.toMatchObject(refused(404, "not_found"));
+    t.expect((await owner.client.runs.get(id)).user).toBe("ann");
+  },
+  "GET /v1/agents/:name/tools": ofTheAppAlone("?protocol=chat"),
+  "GET /v1/models": ofTheAppAlone(),
+  "GET /v1/models/:id": ofTheAppAlone(),
   async "GET /v1/agents"(t, owner, stranger) {
     const before = await stranger.client.agents.list();
     await owner.run();

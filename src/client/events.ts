@@ -1,0 +1,83 @@
+import { createParser, type EventSourceMessage } from "eventsource-parser";
+import { ApiError, ConnectionError } from "./api-error.ts";
+import type { RunEvent } from "./event-views.ts";
+import { type ApiRequest, backoffMs, mayRetry, pause, refusalOf, SILENCE_MS, type Transport } from "./transport.ts";
+
+export interface Resumption {
+  /** The `id` of the last event that was dealt with. Without it, events begin with `run.created`. */
+  lastEventId?: string;
+  /** How long to go on trying while the server cannot be reached, or fails. Default 60,000. */
+  reconnectForMs?: number;
+}
+
+/** One reply after another, each from where the last stopped, until `run.ended`. */
+export async function* followEvents(
+  { prepare }: Transport,
+  request: ApiRequest,
+  { lastEventId, reconnectForMs = 60_000 }: Resumption,
+): AsyncGenerator<RunEvent & { id: string }, void> {
+  let failures = 0;
+  let failingSince = 0;
+  let retryMs = 100;
+  const onRetry = (askedMs: number): void => {
+    retryMs = askedMs;
+  };
+  for (;;) {
+    const { target, init } = prepare({ ...request, query: { ...request.query, lastEventId } });
+    try {
+      for await (const messages of readReply(target, init, request.signal, onRetry)) {
+        failures = 0;
+        for (const { id = "", data } of messages) {
+          request.signal?.throwIfAborted();
+          const event: RunEvent = JSON.parse(data);
+          yield { ...event, id };
+          if (event.type === "run.ended") return;
+          lastEventId = id;
+        }
+      }
+    } catch (error) {
+      request.signal?.throwIfAborted();
+      if (error instanceof ApiError && error.problem.code === "stream_ended") return;
+      if (failures++ === 0) failingSince = Date.now();
+      if (!mayRetry(request, error) || Date.now() - failingSince >= reconnectForMs) throw error;
+    }
+    await pause(failures > 0 ? backoffMs(failures) : retryMs, request.signal);
+  }
+}
+
+/** The events that each chunk completes, which may be none. One that is cut short is dropped, and so sent again. */
+async function* readReply(
+  target: URL,
+  init: RequestInit,
+  signal: AbortSignal | undefined,
+  onRetry: (askedMs: number) => void,
+): AsyncGenerator<EventSourceMessage[]> {
+  const hangUp = new AbortController();
+  // Only time spent on the network counts as silence: the caller may dwell on an event.
+  async function heard<Value>(read: Promise<Value>): Promise<Value> {
+    const timer = setTimeout(() => hangUp.abort(), SILENCE_MS);
+    try {
+      return await read;
+    } catch (cause) {
+      throw new ConnectionError(`${target.origin} did not answer.`, { cause });
+    } finally {
+      clearTimeout(timer);
+    }
+  }
+  try {
+    const either = signal ? AbortSignal.any([signal, hangUp.signal]) : hangUp.signal;
+    const response = await heard(fetch(target, { ...init, signal: either }));
+    if (!response.ok || !response.body || !response.headers.get("content-type")?.startsWith("text/event-stream")) {
+      throw refusalOf(target, response, await heard(response.text()));
+    }
+    const messages: EventSourceMessage[] = [];
+    const parser = createParser({ onEvent: (message) => messages.push(message), onRetry });
+    const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
+    for (let chunk = await heard(reader.read()); !chunk.done; chunk = await heard(reader.read())) {
+      parser.feed(chunk.value);
+      yield messages.splice(0);
+    }
+  } finally {
+    hangUp.abort();
+  }
+}
