@@ -1,10 +1,10 @@
 import type { Model } from "../app/types.ts";
 import type { Json, JsonObject } from "../core/json.ts";
-import { connectionFailed, failure, fitToShow, timedOut } from "./failure.ts";
+import { attempt, END, parsed, payloads } from "./exchange.ts";
+import { failure } from "./failure.ts";
 import type { ModelConnection, ModelFailure, ModelOutcome } from "./model.ts";
 import { retryAfterMs } from "./retry-after.ts";
-import { serverSentEvents } from "./server-sent-events.ts";
-import { objectOf, objectsOf } from "./wire-values.ts";
+import { objectOf, objectsOf, withoutNulls } from "./wire-values.ts";
 
 /** One request, and how to read what comes back. */
 export interface Exchange {
@@ -28,23 +28,11 @@ export async function postWithFetch(
   connection: ModelConnection,
   exchange: Exchange,
 ): Promise<ModelOutcome> {
-  // A key that was saved from a file often ends in a line break.
-  const apiKey = connection.apiKey.trim();
-  if (!/^[ -~]+$/.test(apiKey)) {
-    return failure("permanent", `The secret ${model.apiKeySecret} is empty, or holds characters that no key has.`);
-  }
-  const outcome = await post(model, { ...connection, apiKey }, exchange).catch((error: unknown) =>
-    connection.signal.aborted ? timedOut(model) : thrownFailure(error),
-  );
-  return outcome.kind === "failure" ? fitToShow(outcome, apiKey) : outcome;
+  return attempt(model, connection, (checked) => post(model, checked, exchange));
 }
 
 export function urlOf(model: Model, vendorHost: string, path: string): string {
   return `${(model.baseUrl ?? `https://${vendorHost}`).replace(/\/+$/, "")}${path}`;
-}
-
-export function withoutNulls(fields: JsonObject): JsonObject {
-  return Object.fromEntries(Object.entries(fields).filter(([, value]) => value !== null));
 }
 
 async function post(
@@ -61,7 +49,8 @@ async function post(
     signal,
   });
   if (!response.ok) return refusal(response, exchange);
-  for await (const data of payloads(response, model.stream)) {
+  for await (const { data } of payloads(response, model.stream)) {
+    if (data === END) break;
     const value = parsed(data);
     if (value === undefined) return failure("transient", `The model's response was not JSON: ${data}`);
     for (const chunk of Array.isArray(value) ? objectsOf(value) : [objectOf(value)]) {
@@ -87,36 +76,4 @@ async function refusal(response: Response, exchange: Exchange): Promise<ModelFai
   const failed = exchange.failure(parsed(text) ?? { message: text }, status);
   const waitMs = failed.cause === "permanent" ? undefined : retryAfterMs(headers, Date.now());
   return waitMs === undefined ? failed : { ...failed, retryAfterMs: Math.max(waitMs, failed.retryAfterMs ?? 0) };
-}
-
-/** Goes by what came, since some gateways ignore a request to stream. */
-async function* payloads(response: Response, askedToStream: boolean): AsyncGenerator<string> {
-  const type = response.headers.get("content-type") ?? "";
-  if (!type.includes("event-stream") && (!askedToStream || /json|html/.test(type))) {
-    yield await response.text();
-    return;
-  }
-  for await (const { event, data } of serverSentEvents(response)) {
-    if (event !== "ping" && !["", "[DONE]"].includes(data.trim())) yield data;
-  }
-}
-
-function parsed(text: string): Json | undefined {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
-  }
-}
-
-function thrownFailure(error: unknown): ModelFailure {
-  const cause = error instanceof Error ? error.cause : undefined;
-  const isSilent =
-    cause instanceof Error && "code" in cause && /^UND_ERR_(HEADERS|BODY)_TIMEOUT$/.test(`${cause.code}`);
-  return isSilent
-    ? failure(
-        "transient",
-        "The model sent nothing for 300 s, the most that Node waits. Long replies need `stream: true`.",
-      )
-    : connectionFailed(error);
 }

@@ -1,7 +1,16 @@
 import { onTestFinished } from "vitest";
 import { askModel } from "../../src/models/ask-model.ts";
+import { startAnthropicServer } from "../support/anthropic-server.ts";
+import { startGeminiServer } from "../support/gemini-server.ts";
 import { startModelServer } from "../support/model-server.ts";
 import { startResponsesServer } from "../support/responses-server.ts";
+
+const SERVERS = {
+  chat: startModelServer,
+  responses: startResponsesServer,
+  anthropic: startAnthropicServer,
+  gemini: startGeminiServer,
+};
 
 export const KEY = "sk-dummy-0123456789";
 
@@ -27,7 +36,7 @@ export function modelRequest({ model = {}, ...rest } = {}) {
 
 /** A server for one test, and a way to ask it through the real adapter. */
 export async function provider(respond = () => ({ text: "Hi" }), protocol = "chat") {
-  const server = await (protocol === "chat" ? startModelServer : startResponsesServer)(respond);
+  const server = await SERVERS[protocol](respond);
   onTestFinished(server.close);
   const ask = ({ model, ...request } = {}, connection = {}) =>
     askModel(modelRequest({ ...request, model: { protocol, baseUrl: server.baseUrl, ...model } }), {

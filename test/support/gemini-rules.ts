@@ -49,8 +49,9 @@ function checkPart(part) {
   const { text, thoughtSignature, functionCall, functionResponse } = part;
   demand(text || thoughtSignature || functionCall || functionResponse, "a part must hold data");
   if (functionCall) {
+    const { name, args = {} } = functionCall;
     checkFields(functionCall, "id name args", "functionCall");
-    demand(NAME.test(functionCall.name) && (functionCall.args ?? {}).constructor === Object, "invalid functionCall");
+    demand(NAME.test(name) && args.constructor === Object, "invalid functionCall");
   }
   if (functionResponse) {
     checkFields(functionResponse, "id name response", "functionResponse");

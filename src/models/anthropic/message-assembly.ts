@@ -1,8 +1,7 @@
 import type { Json, JsonObject } from "../../core/json.ts";
 import { failure } from "../failure.ts";
 import type { ModelOutcome, ModelReply, RequestedCall } from "../model.ts";
-import { withoutNulls } from "../post-with-fetch.ts";
-import { countOf, objectOf, objectsOf, textOf } from "../wire-values.ts";
+import { countOf, objectOf, objectsOf, textOf, withoutNulls } from "../wire-values.ts";
 import { callOf } from "./forms.ts";
 
 const ENDINGS = new Map<string, ModelReply["ending"]>([

@@ -1,9 +1,8 @@
 import type { ToolChoice } from "../../app/types.ts";
 import type { Json, JsonObject } from "../../core/json.ts";
 import type { ModelRequest } from "../model.ts";
-import { withoutNulls } from "../post-with-fetch.ts";
 import { instructionsWithSchema, schemaSubset } from "../schema-subset.ts";
-import { objectOf } from "../wire-values.ts";
+import { objectOf, withoutNulls } from "../wire-values.ts";
 import { geminiContents, isBeforeGemini3 } from "./contents.ts";
 import { geminiForms } from "./forms.ts";
 
