@@ -1,4 +1,4 @@
-import type { Effect } from "../app/types.ts";
+import type { Effect, Protocol } from "../app/types.ts";
 import type { Failure, RunStatus } from "../client/views.ts";
 import type { Reply, Usage } from "../models/model.ts";
 import type { CallRef, RunRef } from "./ids.ts";
@@ -15,10 +15,20 @@ export interface Actor {
   actor?: string;
 }
 
+/** Of a conversation that the caller keeps. */
+export interface EarlierMessage {
+  role: "system" | "user" | "assistant";
+  text: string;
+}
+
 /** What was asked for. Written once, before the head. */
 export interface RunStart {
   agent: string;
   input: string | null;
+  /** What the model sees before the input. */
+  history?: EarlierMessage[];
+  /** Only for a run of the caller's own calls, which has no input: the form of its output. */
+  protocol?: Protocol;
   threadId?: string;
   user?: string;
   context?: JsonObject;

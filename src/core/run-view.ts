@@ -1,11 +1,12 @@
 import type { Call, Run, Turn as TurnView } from "../client/views.ts";
 import { argumentsOf } from "./arguments.ts";
+import { answerToCaller, isCallersTurn } from "./callers-turn.ts";
 import { callIdOf } from "./ids.ts";
 import type { Json } from "./json.ts";
 import type { CallRecord, RunHead, RunStart, Turn } from "./records.ts";
 import { resultValue } from "./result.ts";
 import { type Round, requestAt } from "./round.ts";
-import { statusOf } from "./run.ts";
+import { hasEnded, statusOf } from "./run.ts";
 import { isoTime } from "./time.ts";
 
 export interface WholeRun {
@@ -26,7 +27,7 @@ export function runView({ head, start, rounds }: WholeRun): Run {
     user: start?.user ?? null,
     status: statusOf({ head, last }),
     input: start?.input ?? null,
-    output: outputOf(last?.turn),
+    output: outputOf({ head, start, rounds }),
     error: last?.turn.end?.error ?? head.error ?? null,
     rounds: turns.length,
     usage: {
@@ -40,7 +41,12 @@ export function runView({ head, start, rounds }: WholeRun): Run {
   };
 }
 
-function outputOf(last: Turn | undefined): Json {
+function outputOf({ head, start, rounds }: WholeRun): Json {
+  const [first] = rounds;
+  if (start?.protocol && first && isCallersTurn(first.turn) && hasEnded(statusOf({ head, last: rounds.at(-1) }))) {
+    return answerToCaller(start.protocol, first);
+  }
+  const last = rounds.at(-1)?.turn;
   if (last?.end?.status !== "succeeded") return null;
   return last.end.output === undefined ? (last.reply?.text ?? null) : last.end.output;
 }

@@ -1,16 +1,26 @@
 import type { HistoryEntry, ShownResult } from "../models/model.ts";
-import type { CallRecord, RunStart } from "./records.ts";
+import type { CallRecord, EarlierMessage, RunStart } from "./records.ts";
 import { showError, showResult } from "./result.ts";
 import type { Round } from "./round.ts";
 
+/** The origin of a reply that came in a request. */
+export const CALLER = "caller";
+
 /** Rounds as the model sees them, after the run's input if `start` is given. Every call must be settled. */
 export function transcriptOf(rounds: readonly Round[], start?: RunStart): HistoryEntry[] {
-  const entries: HistoryEntry[] = start?.input ? [{ role: "user", text: start.input }] : [];
+  const entries: HistoryEntry[] = start?.history?.map(earlierEntry) ?? [];
+  if (start?.input) entries.push({ role: "user", text: start.input });
   for (const { turn, calls } of rounds) {
     if (turn.reply) entries.push({ role: "assistant", reply: turn.reply, results: calls.map(shownResult) });
     if (turn.correction) entries.push({ role: "user", text: turn.correction, isCorrection: true });
   }
   return entries;
+}
+
+/** A caller's system message gets a user's standing, so that it cannot take the place of the agent's instructions. */
+function earlierEntry({ role, text }: EarlierMessage): HistoryEntry {
+  if (role === "assistant") return { role, reply: { text, calls: [], origin: CALLER }, results: [] };
+  return { role: "user", text: role === "system" ? `[From the application that the user is in]\n${text}` : text };
 }
 
 export function shownResult(call: CallRecord): ShownResult {

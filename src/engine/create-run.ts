@@ -1,21 +1,26 @@
 import type { Agent } from "../app/types.ts";
 import { createdEntry } from "../core/audit.ts";
+import { callersTurn } from "../core/callers-turn.ts";
 import { keepUntil } from "../core/expiry.ts";
 import { addressOf, digest, runIdOf, threadOf } from "../core/ids.ts";
 import type { RequestKeyRecord, RunHead, RunStart } from "../core/records.ts";
+import { dueCalls, isComplete, type Round } from "../core/round.ts";
 import { hasEnded, WAKE_INTERVAL_MS } from "../core/run.ts";
+import type { RequestedCall } from "../models/model.ts";
 import { contention, readDocument, readDocuments, type Stored, swapDocument } from "../store/documents.ts";
 import { headsOf, placeHead, requestKeyKey, stepKey } from "../store/layout.ts";
-import { readHead, withLastRound } from "../store/runs.ts";
+import { freshRound, readHead, withLastRound } from "../store/runs.ts";
 import { finishRun } from "./finish.ts";
-import { logEntry } from "./journal.ts";
-import { send, toLoop, unlessItFails } from "./send.ts";
+import { logCall, logEntry } from "./journal.ts";
+import { type Dispatch, send, toCall, toLoop, unlessItFails } from "./send.ts";
 import type { AppServices } from "./services.ts";
 
 export interface RunRequest {
   tenant: string;
   agent: Agent;
   start: RunStart;
+  /** The caller's own, which are then the run's only round. */
+  calls?: RequestedCall[];
   idempotencyKey?: string;
 }
 
@@ -24,11 +29,14 @@ export type Creation =
   | { kind: "thread_busy"; runId: string }
   | { kind: "idempotency_conflict" };
 
-/** Request key, start record, head, hint: in that order, so that a retry after any of them finds or makes the same run. */
+/**
+ * Request key, start record, the caller's turn if there is one, head, hints: in that order, so that a retry after any
+ * of them finds or makes the same run.
+ */
 export async function createRun(services: AppServices, request: RunRequest): Promise<Creation> {
   const { tenant, start, idempotencyKey } = request;
   const { keyId: _keyId, scopes: _scopes, ...asked } = start;
-  const fingerprint = digest(asked);
+  const fingerprint = digest({ ...asked, calls: request.calls });
   const isThreaded = start.threadId !== undefined;
   const thread = isThreaded
     ? threadOf(tenant, start.user, start.threadId)
@@ -44,7 +52,7 @@ export async function createRun(services: AppServices, request: RunRequest): Pro
     if (earlier) {
       if (earlier.fingerprint !== fingerprint) return { kind: "idempotency_conflict" };
       const head = (await readHead(services, { tenant, runId: earlier.runId }))?.value;
-      if (head) return accept(services, "repeat", head);
+      if (head) return accept(services, "repeat", head, hintsForRepeat(services, request, head));
     }
     if (latest && !(await ensureFinished(services, latest))) return { kind: "thread_busy", runId: latest.value.runId };
 
@@ -71,7 +79,7 @@ async function storeRun(services: AppServices, request: RunRequest, runId: strin
     runId,
     agent: agent.name,
     createdAt: now,
-    status: "queued",
+    status: request.calls ? "running" : "queued",
     deadlineAt,
     wakeAt: Math.min(deadlineAt, now + WAKE_INTERVAL_MS),
     sweeps: 0,
@@ -79,16 +87,40 @@ async function storeRun(services: AppServices, request: RunRequest, runId: strin
     owed: services.app.onEvent ? ["notify"] : undefined,
   };
   const started = await swapDocument(services, { key: stepKey(head, 0), deleteAt: head.keptUntil }, start, undefined);
+  const round = await storeCallersTurn(services, request, head);
   const { won, stored } = await swapDocument(services, placeHead(head), head, undefined);
   if (stored?.value.runId !== runId) return undefined;
   // The head may have landed unheard, and have been changed since.
   const isMine = won || (started.won && stored.value.createdAt === now);
-  if (isMine) logEntry(services, head, createdEntry(start, now));
-  return accept(services, isMine ? "created" : "repeat", stored.value);
+  if (!isMine) return accept(services, "repeat", stored.value, hintsForRepeat(services, request, stored.value));
+  logEntry(services, head, createdEntry(start, now));
+  if (round) for (const position of round.calls.keys()) logCall(services, head, round, position, 0);
+  const calls = round && !isComplete(round) && dueCalls(round).map((due) => toCall(services, head, round, due));
+  return accept(services, "created", stored.value, calls || [toLoop(services, head)]);
 }
 
-async function accept(services: AppServices, kind: "created" | "repeat", head: RunHead): Promise<Creation> {
-  if (head.status === "queued") await unlessItFails(services, head, send(services, [toLoop(services, head)]));
+/** An earlier try may have written it, and that one then holds, with its deadline. */
+async function storeCallersTurn(services: AppServices, request: RunRequest, head: RunHead): Promise<Round | undefined> {
+  if (!request.calls) return undefined;
+  const turn = callersTurn(request.calls, request.agent, request.start.scopes, head.createdAt);
+  const { stored } = await swapDocument(services, { key: stepKey(head, 1), deleteAt: head.keptUntil }, turn, undefined);
+  if (!stored) throw new Error("A run's first turn was deleted while it was being written.");
+  return freshRound(stored.value, head.keptUntil);
+}
+
+/** The first request may have died before it sent its own. */
+function hintsForRepeat(services: AppServices, { calls }: RunRequest, head: RunHead): Dispatch[] {
+  if (calls) return head.status === "running" ? [toLoop(services, head, true)] : [];
+  return head.status === "queued" ? [toLoop(services, head)] : [];
+}
+
+async function accept(
+  services: AppServices,
+  kind: "created" | "repeat",
+  head: RunHead,
+  hints: readonly Dispatch[],
+): Promise<Creation> {
+  await unlessItFails(services, head, send(services, hints));
   return { kind, head };
 }
 

@@ -1,3 +1,4 @@
+import { isCallersTurn } from "../core/callers-turn.ts";
 import { mayHaveLostRecords } from "../core/expiry.ts";
 import { type HintOf, parseHint } from "../core/hints.ts";
 import { untoldSteps } from "../core/notices.ts";
@@ -6,7 +7,7 @@ import { needOf, statusOf } from "../core/run.ts";
 import { contention } from "../store/documents.ts";
 import type { StoredRun } from "../store/runs.ts";
 import { createConversations } from "./conversations.ts";
-import { finishRun, sendErrands } from "./finish.ts";
+import { endRun, finishRun, sendErrands } from "./finish.ts";
 import { refOf, send, toCall, toOnEvent } from "./send.ts";
 import type { LoopServices, MessageHandler } from "./services.ts";
 import { repairStatus } from "./status.ts";
@@ -40,6 +41,7 @@ async function advance(looper: Looper, run: StoredRun, hint: HintOf<"run">): Pro
   }
   switch (need.kind) {
     case "reply":
+      if (isCallersTurn(last?.turn)) return endRun(services, run, { status: "succeeded" });
       return takeTurn(looper, run, hint.id);
     case "calls":
       if (!hint.repair && need.round.turn.hint !== hint.id) return true;

@@ -41,7 +41,7 @@ export function createCallHandler(services: AppServices, ownQueue: QueueName): C
   const startOf = async (run: RunRef): Promise<RunStart | undefined> => {
     const name = `${run.tenant}#${run.runId}`;
     const start = starts.get(name) ?? (await readStart(services, run));
-    if (start) starts.set(name, { ...start, input: null });
+    if (start) starts.set(name, { ...start, input: null, history: undefined });
     return start;
   };
 

@@ -2,6 +2,7 @@ import type { Agent } from "../app/types.ts";
 import type { AgentSummary } from "../client/views.ts";
 import { toolsFor } from "../core/turn.ts";
 import { type Route, route } from "./route.ts";
+import { listOf, record, view } from "./view-schemas.ts";
 
 function agentView(agent: Agent, scopes: readonly string[]): AgentSummary {
   return {
@@ -19,7 +20,13 @@ function agentView(agent: Agent, scopes: readonly string[]): AgentSummary {
 }
 
 const list = route(
-  { method: "GET", path: "/v1/agents", summary: "List agents, with the tools that the caller may use", scope: "runs" },
+  {
+    method: "GET",
+    path: "/v1/agents",
+    summary: "List agents, with the tools that the caller may use",
+    scope: "runs",
+    response: record({ agents: listOf(view("Agent")) }),
+  },
   async ({ services, caller }) =>
     Response.json({ agents: services.app.agents.map((agent) => agentView(agent, caller.scopes)) }),
 );

@@ -3,37 +3,48 @@ import { holdsScopes } from "../core/turn.ts";
 import { authenticate, type Caller } from "../engine/api-keys.ts";
 import type { ApiServices } from "../engine/services.ts";
 import { agentRoutes } from "./agents.ts";
+import { completionRoutes } from "./completions.ts";
 import { decisionRoutes } from "./decisions.ts";
 import { eventRoutes } from "./events.ts";
 import { keyRoutes } from "./keys.ts";
-import { quoted, Refusal } from "./problem.ts";
+import { openApiDocument } from "./openapi.ts";
+import { quoted, Refusal, refusalOf } from "./problem.ts";
 import type { Route } from "./route.ts";
 import { runRoutes } from "./runs.ts";
+import { toolCallRoutes } from "./tool-calls.ts";
 
-export const ROUTES: readonly Route[] = [...runRoutes, ...eventRoutes, ...decisionRoutes, ...agentRoutes, ...keyRoutes];
+export const ROUTES: readonly Route[] = [
+  ...runRoutes,
+  ...eventRoutes,
+  ...decisionRoutes,
+  ...toolCallRoutes,
+  ...completionRoutes,
+  ...agentRoutes,
+  ...keyRoutes,
+];
 
 /** The one HTTP handler, on Lambda and in `doggedly dev`. */
 export function createApi(services: ApiServices): Hono {
   const api = new Hono();
   api.get("/healthz", (http) => http.json({ status: "ok" }));
+  api.get("/openapi.json", () => Response.json(openApiDocument(ROUTES)));
   for (const route of ROUTES) {
     api.on(route.method, route.path, async (http) => {
-      const caller = await callerOf(services, http.req.header("authorization"));
-      if (!holdsScopes(caller.scopes, [route.scope])) {
-        throw new Refusal(403, "forbidden", `This route needs a key with the scope "${route.scope}".`);
+      try {
+        const caller = await callerOf(services, http.req.header("authorization"));
+        if (!holdsScopes(caller.scopes, [route.scope])) {
+          throw new Refusal(403, "forbidden", `This route needs a key with the scope "${route.scope}".`);
+        }
+        return await route.respond(services, caller, http);
+      } catch (error) {
+        const refusal = refusalOf(services, error);
+        return route.refuse?.(refusal, http.req.raw) ?? refusal.toResponse();
       }
-      return route.respond(services, caller, http);
     });
   }
   api.notFound(({ req }) =>
     new Refusal(404, "not_found", `There is no route ${req.method} ${quoted(req.path)}.`).toResponse(),
   );
-  api.onError((error) => {
-    if (error instanceof Refusal) return error.toResponse();
-    const reference = services.newToken();
-    services.log.error("request.failed", { reference, error });
-    return new Refusal(500, "internal", `The request failed. The logs have it under ${reference}.`).toResponse();
-  });
   return api;
 }
 

@@ -17,6 +17,7 @@ import { MAX_BODY_BYTES } from "./body.ts";
 import { headOf, NAME, RUN_QUERY, runResponse } from "./lookup.ts";
 import { quoted, Refusal } from "./problem.ts";
 import { type Route, type RouteRequest, route } from "./route.ts";
+import { view } from "./view-schemas.ts";
 
 type DecisionRequest = RouteRequest<{ actor?: string }, { user?: string; wait?: number; until?: "ended" }>;
 
@@ -24,7 +25,7 @@ const ACTOR = {
   actor: { ...NAME, description: "The person on whose word the caller acts, for the audit trail." },
 } as const;
 const TEXT = { type: "string", minLength: 1, maxLength: 2000 } as const;
-const ON_CALL = { method: "POST", scope: "approve", query: RUN_QUERY } as const;
+const ON_CALL = { method: "POST", scope: "approve", query: RUN_QUERY, response: view("Run") } as const;
 
 const cancel = route(
   {
@@ -33,6 +34,7 @@ const cancel = route(
     summary: "Start no new call, and end the run once no write is under way or unknown",
     scope: "runs",
     query: RUN_QUERY,
+    response: view("Run"),
     body: { type: "object", properties: ACTOR, additionalProperties: false },
   },
   async (request) => {

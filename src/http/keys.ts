@@ -6,6 +6,7 @@ import { type Caller, createKey, findKey, listKeys, revokeKey } from "../engine/
 import { NAME } from "./lookup.ts";
 import { quoted, Refusal } from "./problem.ts";
 import { type Route, route } from "./route.ts";
+import { listOf, record, view } from "./view-schemas.ts";
 
 /** Only `admin` by name crosses tenants. Otherwise handing a customer `*` would hand them every other customer. */
 function governs(caller: Caller, key: Pick<ApiKeyRecord, "tenant" | "scopes">): boolean {
@@ -21,6 +22,8 @@ const create = route(
     method: "POST",
     path: "/v1/keys",
     summary: "Make an API key. It is shown once",
+    statuses: [201],
+    response: view("ApiKey"),
     scope: "admin",
     body: {
       type: "object",
@@ -53,13 +56,19 @@ const create = route(
 );
 
 const list = route(
-  { method: "GET", path: "/v1/keys", summary: "List API keys", scope: "admin" },
+  {
+    method: "GET",
+    path: "/v1/keys",
+    summary: "List API keys",
+    scope: "admin",
+    response: record({ keys: listOf(view("ApiKey")) }),
+  },
   async ({ services, caller }) =>
     Response.json({ keys: (await listKeys(services)).filter((key) => governs(caller, key)).map(keyView) }),
 );
 
 const revoke = route(
-  { method: "DELETE", path: "/v1/keys/:id", summary: "Revoke an API key", scope: "admin" },
+  { method: "DELETE", path: "/v1/keys/:id", summary: "Revoke an API key", scope: "admin", response: view("ApiKey") },
   async ({ services, caller, param }) => {
     const record = await findKey(services, param("id"));
     if (!record || !governs(caller, record))

@@ -14,10 +14,17 @@ import type { RouteRequest } from "./route.ts";
 
 const MAX_IDEMPOTENCY_KEY_LENGTH = 256;
 
+export const IDEMPOTENCY_KEY = { type: "string", minLength: 1, maxLength: MAX_IDEMPOTENCY_KEY_LENGTH } as const;
+
 export const NAME = { type: "string", minLength: 1, maxLength: 256 } as const;
 
 export const AS_USER = {
   user: { ...NAME, description: "Acts for this user: anyone else's run is then a 404." },
+} as const;
+
+export const FOR_TOOLS = {
+  user: { ...NAME, description: "On whose behalf the run acts." },
+  context: { type: "object", description: "For tools. The model never sees it." },
 } as const;
 
 export const WAIT = {
@@ -38,6 +45,12 @@ export function agentOf(app: App, name: string): Agent {
   const names = app.agents.map((known) => known.name);
   const hint = didYouMean(name.slice(0, 100), names) || ` The agents are: ${names.join(", ")}.`;
   throw new Refusal(404, "unknown_agent", `There is no agent ${quoted(name)}.${hint}`);
+}
+
+export function agentWithModel(app: App, name: string): Agent {
+  const agent = agentOf(app, name);
+  if (agent.model) return agent;
+  throw new Refusal(400, "no_model", `The agent "${agent.name}" has no model, so it only serves tool calls.`);
 }
 
 /** The tenant is part of the key, so another tenant's run cannot be told from none. */

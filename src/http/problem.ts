@@ -1,5 +1,7 @@
 import { STATUS_CODES } from "node:http";
 import type { Problem } from "../client/views.ts";
+import type { JsonObject } from "../core/json.ts";
+import type { Services } from "../engine/services.ts";
 
 const HEADERS: Record<number, Record<string, string>> = {
   401: { "www-authenticate": "Bearer" },
@@ -16,13 +18,24 @@ export class Refusal extends Error {
     this.problem = { type: "about:blank", title: STATUS_CODES[status] ?? "Error", status, code, detail, ...more };
   }
 
-  toResponse(): Response {
+  toResponse(extensions: JsonObject = {}): Response {
     const { status } = this.problem;
-    return Response.json(this.problem, {
-      status,
-      headers: { "content-type": "application/problem+json", ...HEADERS[status] },
-    });
+    return Response.json(
+      { ...this.problem, ...extensions },
+      {
+        status,
+        headers: { "content-type": "application/problem+json", ...HEADERS[status] },
+      },
+    );
   }
+}
+
+/** What was not meant for the caller is logged, and they get a reference to it. */
+export function refusalOf(services: Services, error: unknown, more: Pick<Problem, "runId"> = {}): Refusal {
+  if (error instanceof Refusal) return error;
+  const reference = services.newToken();
+  services.log.error("request.failed", { reference, error, ...more });
+  return new Refusal(500, "internal", `The request failed. The logs have it under ${reference}.`, more);
 }
 
 /** Quotes a caller's text in a message, at a bounded length. */

@@ -2,7 +2,7 @@ import type { Context } from "hono";
 import type { FromSchema, JSONSchema } from "json-schema-to-ts";
 import { compileSchema } from "../app/schema.ts";
 import type { Schema } from "../app/types.ts";
-import type { Json } from "../core/json.ts";
+import type { Json, JsonObject } from "../core/json.ts";
 import type { Caller } from "../engine/api-keys.ts";
 import type { ApiServices } from "../engine/services.ts";
 import { readJson } from "./body.ts";
@@ -25,6 +25,16 @@ interface Description {
   path: string;
   summary: string;
   scope: "runs" | "approve" | "admin";
+  /** Of a success. Default: 200. */
+  statuses?: readonly number[];
+  /** The JSON Schema of a success. */
+  response?: JsonObject;
+  /** A success may be server-sent events. */
+  streams?: true;
+  /** Honours `Idempotency-Key`. */
+  startsWork?: true;
+  /** For clients that need more than the plain problem document. */
+  refuse?(refusal: Refusal, request: Request): Response;
 }
 
 export interface Route extends Description {

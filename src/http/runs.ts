@@ -7,7 +7,8 @@ import { readWholeRun } from "../store/runs.ts";
 import {
   AS_USER,
   acceptedHead,
-  agentOf,
+  agentWithModel,
+  FOR_TOOLS,
   headOf,
   idempotencyKeyOf,
   NAME,
@@ -17,12 +18,16 @@ import {
 } from "./lookup.ts";
 import { Refusal } from "./problem.ts";
 import { type Route, route } from "./route.ts";
+import { listOf, orNull, record, TEXT, view } from "./view-schemas.ts";
 
 const create = route(
   {
     method: "POST",
     path: "/v1/runs",
     summary: "Start a run",
+    startsWork: true,
+    statuses: [201, 200],
+    response: view("Run"),
     scope: "runs",
     query: { type: "object", properties: WAIT, additionalProperties: false },
     body: {
@@ -35,8 +40,7 @@ const create = route(
           maxLength: 1024,
           description: "Private to the tenant and user. The model sees its earlier runs.",
         },
-        user: { ...NAME, description: "On whose behalf the run acts." },
-        context: { type: "object", description: "For tools. The model never sees it." },
+        ...FOR_TOOLS,
         stream: { type: "boolean", description: "Whether the run's events include text as it is written." },
       },
       required: ["agent", "input"],
@@ -45,9 +49,7 @@ const create = route(
   },
   async (request) => {
     const { services, caller, body } = request;
-    const agent = agentOf(services.app, body.agent);
-    if (!agent.model)
-      throw new Refusal(400, "no_model", `The agent "${agent.name}" has no model, so it only serves tool calls.`);
+    const agent = agentWithModel(services.app, body.agent);
     const { tenant, ...grant } = caller;
     const start: RunStart = {
       ...body,
@@ -61,7 +63,14 @@ const create = route(
 );
 
 const get = route(
-  { method: "GET", path: "/v1/runs/:id", summary: "Read a run, or wait for it", scope: "runs", query: RUN_QUERY },
+  {
+    method: "GET",
+    path: "/v1/runs/:id",
+    summary: "Read a run, or wait for it",
+    scope: "runs",
+    query: RUN_QUERY,
+    response: view("Run"),
+  },
   async (request) => runResponse(request, (await headOf(request)).value),
 );
 
@@ -70,6 +79,7 @@ const list = route(
     method: "GET",
     path: "/v1/runs",
     summary: "List runs, newest first",
+    response: record({ runs: listOf(view("Run")), cursor: orNull(TEXT) }),
     scope: "runs",
     query: {
       type: "object",
@@ -98,6 +108,7 @@ const audit = route(
     method: "GET",
     path: "/v1/runs/:id/audit",
     summary: "Read who asked, who decided, each attempt and its outcome",
+    response: record({ runId: TEXT, entries: listOf(view("AuditEntry")) }),
     scope: "runs",
     query: { type: "object", properties: AS_USER, additionalProperties: false },
   },

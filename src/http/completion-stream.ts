@@ -1,0 +1,100 @@
+import type { Run } from "../client/views.ts";
+import type { JsonObject } from "../core/json.ts";
+import type { RunHead } from "../core/records.ts";
+import { followRun } from "../engine/follow-run.ts";
+import { viewRun } from "../engine/read-runs.ts";
+import type { Services } from "../engine/services.ts";
+import { answerOf, envelopeOf, errorOf, usageOf } from "./completion-reply.ts";
+import { Refusal, refusalOf } from "./problem.ts";
+
+export interface PendingAnswer {
+  head: RunHead;
+  /** Such an answer is sent whole, once it has been validated. */
+  isStructured: boolean;
+  signal: AbortSignal;
+  holdMs: number;
+}
+
+type Texts = AsyncGenerator<string, Run>;
+
+/** Resolves only once there is text, so that a run which waits or fails before that still gets its status. */
+export async function streamCompletion(
+  services: Services,
+  pending: PendingAnswer,
+  includeUsage: boolean,
+): Promise<Response> {
+  const cancelled = new AbortController();
+  const texts = textsOf(services, { ...pending, signal: AbortSignal.any([pending.signal, cancelled.signal]) });
+  const frames = framesOf(services, pending.head, await texts.next(), texts, includeUsage);
+  const body = new ReadableStream<string>({
+    async pull(stream): Promise<void> {
+      const next = await frames.next();
+      if (cancelled.signal.aborted) return;
+      if (next.done) stream.close();
+      else stream.enqueue(`data: ${next.value}\n\n`);
+    },
+    cancel: (): void => cancelled.abort(),
+  });
+  return new Response(body.pipeThrough(new TextEncoderStream()), {
+    headers: { "content-type": "text/event-stream; charset=utf-8", "cache-control": "no-store, no-transform" },
+  });
+}
+
+/** The text of every round, with a blank line between two. Returns a run that succeeded, and throws for any other. */
+async function* textsOf(services: Services, { head, isStructured, signal, holdMs }: PendingAnswer): Texts {
+  let current = { round: 0, sent: "", written: "" };
+  let hasSeenEnd = false;
+  for await (const { event } of followRun(services, head, { signal, holdMs })) {
+    hasSeenEnd = event.type === "run.ended";
+    if (event.type === "run.waiting" && (await viewRun(services, head)).status === "waiting") break;
+    if (event.type === "text.reset") current.written = "";
+    if (event.type === "turn.completed" && current.written.length < current.sent.length) throw restarted(head);
+    if (event.type !== "text.delta") continue;
+    if (event.round !== current.round) {
+      if (current.sent !== "") yield "\n\n";
+      current = { round: event.round, sent: "", written: "" };
+    }
+    // What was sent cannot be taken back, so a second attempt may go on only if it says the same again.
+    const repeated = current.sent.slice(current.written.length, current.written.length + event.text.length);
+    if (!event.text.startsWith(repeated)) throw restarted(head);
+    const fresh = event.text.slice(repeated.length);
+    current.written += event.text;
+    current.sent += fresh;
+    if (fresh !== "") yield fresh;
+  }
+  const run = await viewRun(services, head);
+  // It may have succeeded since the last look, with text that was never sent.
+  const answer = answerOf(
+    run.status === "succeeded" && !hasSeenEnd ? { ...run, status: "running" } : run,
+    isStructured,
+  );
+  if (isStructured) yield answer;
+  return run;
+}
+
+function restarted({ runId }: RunHead): Refusal {
+  const detail = `The model began its answer again, so the text so far is void. The run goes on: read /v1/runs/${runId}.`;
+  return new Refusal(502, "answer_restarted", detail, { runId });
+}
+
+async function* framesOf(
+  services: Services,
+  head: RunHead,
+  first: IteratorResult<string, Run>,
+  rest: Texts,
+  includeUsage: boolean,
+): AsyncGenerator<string> {
+  const envelope = { ...envelopeOf(head, "chat.completion.chunk"), ...(includeUsage && { usage: null }) };
+  const chunk = (delta: JsonObject, reason: "stop" | null = null): string =>
+    JSON.stringify({ ...envelope, choices: [{ index: 0, delta, logprobs: null, finish_reason: reason }] });
+  yield chunk({ role: "assistant", content: "" });
+  try {
+    let next = first;
+    for (; !next.done; next = await rest.next()) yield chunk({ content: next.value });
+    yield chunk({}, "stop");
+    if (includeUsage) yield JSON.stringify({ ...envelope, choices: [], usage: usageOf(next.value) });
+    yield "[DONE]";
+  } catch (error) {
+    yield JSON.stringify({ error: errorOf(refusalOf(services, error, { runId: head.runId })) });
+  }
+}

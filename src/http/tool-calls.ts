@@ -1,0 +1,81 @@
+import type { Agent, Protocol } from "../app/types.ts";
+import { CALL_FORMS } from "../core/callers-turn.ts";
+import type { Json, JsonObject } from "../core/json.ts";
+import type { RunStart } from "../core/records.ts";
+import { toolsFor } from "../core/turn.ts";
+import { createRun } from "../engine/create-run.ts";
+import type { RequestedCall } from "../models/model.ts";
+import { acceptedHead, agentOf, FOR_TOOLS, idempotencyKeyOf, NAME, runResponse, WAIT } from "./lookup.ts";
+import { Refusal } from "./problem.ts";
+import { type Route, route } from "./route.ts";
+import { listOf, record, view } from "./view-schemas.ts";
+
+const PROTOCOL = { enum: ["chat", "responses", "anthropic", "gemini"] } as const;
+
+/** Up to here, a call past the agent's `maxCallsPerRound` gets a result that says so, as a model's would. */
+const MAX_CALLS = 256;
+
+const create = route(
+  {
+    method: "POST",
+    path: "/v1/tool-calls",
+    summary: "Run the calls in a reply of the caller's own model. The run's output is the results to append",
+    scope: "runs",
+    startsWork: true,
+    statuses: [201, 200],
+    response: view("Run"),
+    query: { type: "object", properties: WAIT, additionalProperties: false },
+    body: {
+      type: "object",
+      properties: {
+        agent: NAME,
+        protocol: PROTOCOL,
+        message: { type: ["object", "array"], description: "The model's reply; for `responses`, its array of items." },
+        ...FOR_TOOLS,
+      },
+      required: ["agent", "protocol", "message"],
+      additionalProperties: false,
+    },
+  },
+  async (request) => {
+    const { services, caller } = request;
+    const { message, context, ...asked } = request.body;
+    const agent = agentOf(services.app, asked.agent);
+    const calls = callsIn(message as Json, asked.protocol, agent);
+    const { tenant, ...grant } = caller;
+    const start: RunStart = { ...asked, input: null, context: context as JsonObject, ...grant };
+    const idempotencyKey = idempotencyKeyOf(request);
+    const creation = await createRun(services, { tenant, agent, start, calls, idempotencyKey });
+    return runResponse(request, acceptedHead(creation), creation.kind === "created" ? 201 : 200);
+  },
+);
+
+function callsIn(message: Json, protocol: Protocol, { limits }: Agent): RequestedCall[] {
+  const refusal = (why: string): Refusal => new Refusal(400, "invalid_request", why);
+  const read = CALL_FORMS[protocol].readCalls(message);
+  if ("problem" in read) throw refusal(`The message is not valid (protocol "${protocol}"): ${read.problem}`);
+  const { length } = read.calls;
+  if (length === 0) throw refusal(`The message holds no tool calls in the form of the protocol "${protocol}".`);
+  const most = Math.max(MAX_CALLS, limits.maxCallsPerRound);
+  if (length > most) throw refusal(`The message holds ${length} tool calls, and at most ${most} are taken.`);
+  return read.calls;
+}
+
+const declarations = route(
+  {
+    method: "GET",
+    path: "/v1/agents/:name/tools",
+    summary: "Declare the tools that the caller may use, in a protocol's own form",
+    scope: "runs",
+    response: record({ tools: listOf({ type: "object" }) }),
+    query: { type: "object", properties: { protocol: PROTOCOL }, required: ["protocol"], additionalProperties: false },
+  },
+  async ({ services, caller, query, param }) => {
+    const tools = toolsFor(agentOf(services.app, param("name")), caller.scopes).map(
+      ({ name, description, parameters }) => ({ name, description, parameters: parameters.json }),
+    );
+    return Response.json({ tools: CALL_FORMS[query.protocol].declare(tools) });
+  },
+);
+
+export const toolCallRoutes: readonly Route[] = [create, declarations];
