@@ -1,5 +1,6 @@
 import type { JsonObject } from "../../core/json.ts";
 import type { ModelRequest } from "../model.ts";
+import { instructionsWithSchema } from "../schema-subset.ts";
 import { fitsStrictMode } from "../strict-schema.ts";
 
 /** OpenAI's structured output takes only an object's schema. Any other is asked for in words. */
@@ -8,6 +9,5 @@ export function answerFormat({ instructions, output }: ModelRequest): { instruct
   if (output.type === "object") {
     return { instructions, format: { name: "answer", schema: output, strict: fitsStrictMode(output) } };
   }
-  const demand = `Give your final answer as JSON alone, with no code fence, to this schema: ${JSON.stringify(output)}`;
-  return { instructions: `${instructions}\n\n${demand}`.trim() };
+  return { instructions: instructionsWithSchema(instructions, output) };
 }

@@ -1,16 +1,14 @@
 import { APIConnectionTimeoutError, APIError } from "openai";
 import type { Model } from "../../app/types.ts";
 import type { JsonObject } from "../../core/json.ts";
-import { connectionFailed, failure, fitToShow, timedOut } from "../failure.ts";
+import { attempt, END, parsed, payloads } from "../exchange.ts";
+import { failure, timedOut } from "../failure.ts";
 import type { ModelConnection, ModelFailure, ModelOutcome, ModelRequest } from "../model.ts";
 import { originOf } from "../origin.ts";
 import { retryAfterMs } from "../retry-after.ts";
-import { serverSentEvents } from "../server-sent-events.ts";
 import { objectOf } from "../wire-values.ts";
 import { OPENAI_HOST, ProviderClient } from "./client.ts";
 import { providerFailure } from "./errors.ts";
-
-const END = "[DONE]";
 
 export interface Assembly {
   /** Takes one event, or a whole body. Returns the answer text that it added. */
@@ -37,15 +35,9 @@ export async function askOpenAi(
   connection: ModelConnection,
 ): Promise<ModelOutcome> {
   const { model } = request;
-  // A key that was saved from a file often ends in a line break.
-  const apiKey = connection.apiKey.trim();
-  if (!/^[ -~]+$/.test(apiKey)) {
-    return failure("permanent", `The secret ${model.apiKeySecret} is empty, or holds characters that no key has.`);
-  }
-  const outcome = await exchange(protocol, request, { ...connection, apiKey }).catch((error: unknown) =>
-    connection.signal.aborted ? timedOut(model) : thrownFailure(model, error),
+  return attempt(model, connection, (checked) =>
+    exchange(protocol, request, checked).catch((error: unknown) => refusal(model, error)),
   );
-  return outcome.kind === "failure" ? fitToShow(outcome, apiKey) : outcome;
 }
 
 async function exchange(
@@ -60,10 +52,10 @@ async function exchange(
   const response = await new ProviderClient(model, apiKey).post(protocol.path, { body, signal }).asResponse();
   const assembly = protocol.assembly();
   for await (const { event, data } of payloads(response, model.stream)) {
-    if (data.trim() === END) return assembly.finish(origin, true);
-    if (event === "ping" || data.trim() === "") continue;
-    const chunk = parsed(data);
-    if (chunk === undefined) return failure("transient", `The response was not ${protocol.title} JSON: ${data}`);
+    if (data === END) return assembly.finish(origin, true);
+    const value = parsed(data);
+    if (value === undefined) return failure("transient", `The response was not ${protocol.title} JSON: ${data}`);
+    const chunk = objectOf(value);
     const error = event === "error" ? chunk : protocol.errorWithin(chunk);
     if (error) return providerFailure(model, error);
     const text = assembly.add(chunk);
@@ -73,28 +65,9 @@ async function exchange(
   return assembly.finish(origin, false);
 }
 
-/** Goes by what came: some gateways ignore `stream`, and most send an error as plain JSON or a page. */
-async function* payloads(response: Response, askedToStream: boolean): AsyncGenerator<{ event?: string; data: string }> {
-  const type = response.headers.get("content-type") ?? "";
-  if (type.includes("event-stream") || (askedToStream && !/json|html/.test(type))) {
-    yield* serverSentEvents(response);
-    return;
-  }
-  yield { data: await response.text() };
-  yield { data: END };
-}
-
-function parsed(data: string): JsonObject | undefined {
-  try {
-    return objectOf(JSON.parse(data));
-  } catch {
-    return undefined;
-  }
-}
-
-function thrownFailure(model: Model, error: unknown): ModelFailure {
+function refusal(model: Model, error: unknown): ModelFailure {
   if (error instanceof APIConnectionTimeoutError) return timedOut(model);
-  if (!(error instanceof APIError) || error.status === undefined) return connectionFailed(error);
+  if (!(error instanceof APIError) || error.status === undefined) throw error;
   const failed = providerFailure(model, error.error, error.status);
   const waitMs = failed.cause === "permanent" ? undefined : retryAfterMs(error.headers, Date.now());
   return waitMs === undefined ? failed : { ...failed, retryAfterMs: waitMs };

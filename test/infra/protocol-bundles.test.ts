@@ -1,0 +1,32 @@
+import { fileURLToPath } from "node:url";
+import { build } from "esbuild";
+import { expect, it } from "vitest";
+import { loopEntry } from "../../infra/entries.ts";
+
+const app = fileURLToPath(new URL("apps/shop.ts", import.meta.url));
+
+it.each([
+  [["responses"], true],
+  [["anthropic"], false],
+  [["chat", "gemini"], true],
+  [["gemini"], false],
+])(
+  "the loop of an app that speaks %j holds no other adapter, and the openai package: %s",
+  async (protocols, hasSdk) => {
+    const { metafile } = await build({
+      stdin: { contents: loopEntry(app, protocols), resolveDir: import.meta.dirname },
+      bundle: true,
+      packages: "external",
+      platform: "node",
+      format: "esm",
+      write: false,
+      metafile: true,
+    });
+    const adapters = Object.keys(metafile.inputs).flatMap(
+      (path) => /models\/(?!openai)(\w+)\/ask-\1/.exec(path)?.[1] ?? [],
+    );
+    const packages = Object.values(metafile.outputs).flatMap(({ imports }) => imports.map(({ path }) => path));
+    expect(adapters.sort()).toEqual(protocols);
+    expect(packages.includes("openai")).toBe(hasSdk);
+  },
+);
