@@ -18,6 +18,7 @@ const events = route(
     path: "/v1/runs/:id/events",
     summary: "Follow a run as server-sent events",
     scope: "runs",
+    streams: true,
     query: {
       type: "object",
       properties: {
