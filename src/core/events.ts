@@ -19,6 +19,8 @@ export interface News {
 export interface Subject {
   head: RunHead;
   start: RunStart | undefined;
+  /** Needed at the end of a run of the caller's own calls, whose output is that round's results. */
+  first?: Round;
 }
 
 export function creationNews(subject: Subject): News {
@@ -67,7 +69,7 @@ export function* roundNews(subject: Subject, cursor: TextCursor | CallsCursor, r
   }
   yield* callNews(subject.head.runId, cursor.phase === "calls" ? cursor : atTurn, round);
   if (turn.end) {
-    const { output, error } = runView({ ...subject, rounds: [round] });
+    const { output, error } = runView({ ...subject, rounds: subject.first ? [subject.first, round] : [round] });
     const event = { type: "run.ended", at: isoTime(turn.at), status: turn.end.status, output, error } as const;
     yield { event, cursor: { phase: "ended" } };
   }

@@ -44,6 +44,7 @@ export async function* followRun(
     let news: Iterable<News> = lossNews(head);
     if (!head.error) {
       round = await (round ? readOpenCalls(services, head, round) : readRound(services, head, number));
+      if (round?.turn.end && subject.start?.protocol) subject.first = await readRound(services, head, 1);
       if (round) news = roundNews(subject, cursor, round);
       else if (hasLiveText && cursor.phase === "text") {
         news = liveTextNews(cursor, await readTextPieces(services, head, cursor));

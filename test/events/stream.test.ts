@@ -202,6 +202,17 @@ test("a damaged or foreign id is refused, the header beats the query, and the la
   expect(await (await byQuery({ "last-event-id": ids.at(-1) })).json()).toMatchObject({ status: 410 });
 });
 
+test("a run of the caller's own calls has no turn event, and ends with the output that the run shows", async () => {
+  const world = theatre([]);
+  const message = { tool_calls: [{ id: "a", function: { name: "look", arguments: "{}" } }] };
+  const { id } = await world.post("/v1/tool-calls", { agent: "writer", protocol: "chat", message });
+  await world.pass(100);
+  const body = await (await world.request(`/v1/runs/${id}/events`)).text();
+  const events = body.match(/(?<=^data: ).*/gm).map((data) => JSON.parse(data));
+  expect(typesOf(events)).toEqual(["run.created", "call.requested", "call.started", "call.succeeded", "run.ended"]);
+  expect(events.at(-1).output).toEqual([{ role: "tool", tool_call_id: "a", content: "look done" }]);
+});
+
 test("a wide round's id stays short", () => {
   const cursor = {
     phase: "calls",
