@@ -1,0 +1,14 @@
+import { expect, it } from "vitest";
+import { defineAgent } from "../../src/index.ts";
+
+it.each([
+  ["responses", "OPENAI_API_KEY", "text", "format"],
+  ["anthropic", "ANTHROPIC_API_KEY", "output_config", "format"],
+  ["gemini", "GEMINI_API_KEY", "generationConfig", "responseJsonSchema"],
+])("%s takes its key from %s, and an output leaves the rest of %s to the app", (protocol, key, outer, inner) => {
+  const modelWith = (field, output) =>
+    defineAgent({ name: "a", output, model: { protocol, name: "m", options: { [outer]: { [field]: 1 } } } }).model;
+  expect(modelWith(inner).apiKeySecret).toBe(key);
+  expect(modelWith("other", { type: "object" }).options).toEqual({ [outer]: { other: 1 } });
+  expect(() => modelWith(inner, { type: "object" })).toThrow(`"model.options.${outer}.${inner}" cannot be set`);
+});

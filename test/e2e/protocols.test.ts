@@ -1,0 +1,177 @@
+import { afterAll, beforeAll, describe, expect, it } from "vitest";
+import { defineAgent, defineApp, defineTool } from "../../src/index.ts";
+import { startAnthropicServer } from "../support/anthropic-server.ts";
+import { startGeminiServer } from "../support/gemini-server.ts";
+import { startModelServer } from "../support/model-server.ts";
+import { startResponsesServer } from "../support/responses-server.ts";
+import { startTestSystem, type TestSystem } from "../support/system.ts";
+
+const PROTOCOLS = {
+  chat: {
+    start: startModelServer,
+    history: (body) => body.messages,
+    ownFields: /"(tool_calls|tool_call_id|reasoning_content|stream_options)":/,
+    format: (body) => body.response_format.json_schema.schema,
+    choice: (body) => body.tool_choice,
+    choices: { named: { type: "function", function: { name: "note" } }, required: "required", none: "none" },
+  },
+  responses: {
+    start: startResponsesServer,
+    history: (body) => body.input,
+    ownFields: /"(call_id|encrypted_content|store)":/,
+    format: (body) => body.text.format.schema,
+    choice: (body) => body.tool_choice,
+    choices: { named: { type: "function", name: "note" }, required: "required", none: "none" },
+  },
+  anthropic: {
+    start: startAnthropicServer,
+    // The cache marker moves along, and is no part of the prefix.
+    history: (body) =>
+      JSON.parse(JSON.stringify(body.messages, (key, value) => (key === "cache_control" ? undefined : value))),
+    ownFields: /"(tool_use_id|input_schema|signature|cache_control)":/,
+    format: (body) => body.output_config.format.schema,
+    choice: (body) => body.tool_choice,
+    choices: { named: { type: "tool", name: "note" }, required: { type: "any" }, none: { type: "none" } },
+  },
+  gemini: {
+    start: startGeminiServer,
+    history: (body) => body.contents,
+    ownFields: /"(parts|functionCall|functionResponse|thoughtSignature)":/,
+    format: (body) => body.generationConfig.responseJsonSchema,
+    choice: (body) => body.toolConfig?.functionCallingConfig,
+    choices: {
+      named: { mode: "ANY", allowedFunctionNames: ["note"] },
+      required: { mode: "ANY" },
+      none: { mode: "NONE" },
+    },
+  },
+};
+const NAMES = Object.keys(PROTOCOLS);
+const closed = (properties) => ({
+  type: "object",
+  properties,
+  required: Object.keys(properties),
+  additionalProperties: false,
+});
+const TOTAL = closed({ total: { type: "integer" } });
+const AGENTS = {
+  streamed: {},
+  whole: { stream: false },
+  named: { toolChoice: { name: "note" } },
+  required: { toolChoice: "required" },
+  none: { toolChoice: "none" },
+  total: { output: TOTAL, limits: { maxRounds: 2 } },
+  list: { output: { type: "array", items: { type: "integer" } } },
+};
+
+const noted = [];
+const note = defineTool({
+  name: "note",
+  description: "Writes a note.",
+  parameters: closed({ text: { type: "string" } }),
+  effect: "write",
+  execute: ({ text }) => `noted ${text} as number ${noted.push(text)}`,
+});
+const noting = (text) => ({ name: "note", arguments: { text } });
+
+const servers = {};
+const scripts = {};
+let system: TestSystem;
+
+beforeAll(async () => {
+  const agents = [];
+  for (const protocol of NAMES) {
+    servers[protocol] = await PROTOCOLS[protocol].start(() => scripts[protocol].shift());
+    for (const [kind, { stream, ...options }] of Object.entries(AGENTS)) {
+      const model = { protocol, stream, name: "test", baseUrl: servers[protocol].baseUrl, apiKeySecret: "KEY" };
+      agents.push(
+        defineAgent({ name: `${protocol}-${kind}`, instructions: "Be brief.", tools: [note], model, ...options }),
+      );
+    }
+  }
+  system = await startTestSystem(defineApp({ agents }), { secrets: { KEY: "dummy-key" } });
+});
+
+afterAll(async () => {
+  await system?.close();
+  await Promise.all(Object.values(servers).map((server) => server.close()));
+});
+
+/** One run, in which the model gives these replies. Returns the requests that it made. */
+async function play(protocol, kind, replies, body = {}) {
+  const { requests, refusals } = servers[protocol];
+  const before = requests.length;
+  scripts[protocol] = [...replies];
+  const run = await system.run({ agent: `${protocol}-${kind}`, input: "Go", ...body });
+  expect(refusals.splice(0)).toEqual([]);
+  return { run, requests: requests.slice(before) };
+}
+
+it("a thread goes through all four protocols and back, each seeing all that was said and only its own thinking", async () => {
+  const sent = Object.fromEntries(NAMES.map((protocol) => [protocol, []]));
+  const visits = ["streamed", "whole"].flatMap((kind) => NAMES.map((protocol) => [protocol, kind]));
+  for (const [protocol, kind] of visits) {
+    const visit = `${protocol}-${kind}`;
+    const calls = [1, 2].map((n) => ({ ...noting(`${visit}-${n}`), id: `call_${n}` }));
+    const replies = [{ thinking: `${protocol} thinks`, calls }, { text: `${visit} is done` }];
+    const { run, requests } = await play(protocol, kind, replies, { threadId: "tour", input: `Over to ${visit}` });
+    expect(run).toMatchObject({ error: null, output: `${visit} is done` });
+    sent[protocol].push(...requests);
+  }
+
+  const words = visits
+    .map((visit) => visit.join("-"))
+    .map((visit) => `Over to ${visit}.*noted ${visit}-1.*noted ${visit}-2`);
+  for (const [position, protocol] of NAMES.entries()) {
+    const last = JSON.stringify(sent[protocol].at(-1));
+    expect(last).toMatch(new RegExp(words.slice(0, 5 + position).join(".* is done.*")));
+    expect(last.match(/\w+ thinks/g)).toEqual([`${protocol} thinks`, `${protocol} thinks`]);
+    expect(NAMES.filter((other) => PROTOCOLS[other].ownFields.test(last))).toEqual([protocol]);
+    const histories = sent[protocol].map(PROTOCOLS[protocol].history);
+    for (const history of histories) expect(histories.at(-1).slice(0, history.length)).toEqual(history);
+  }
+});
+
+describe.each(NAMES)("on %s", (protocol) => {
+  const { format, choice, choices } = PROTOCOLS[protocol];
+
+  it.each(["streamed", "whole"])(
+    "row 9: no call of a cut-off reply runs, and the thread goes on (%s)",
+    async (kind) => {
+      const thread = { threadId: `cut-${protocol}-${kind}` };
+      const cut = { thinking: "Hm", calls: [noting("cut off")], finish: "length" };
+      expect((await play(protocol, kind, [cut], thread)).run.error.code).toBe("model_truncated");
+      expect((await play(protocol, kind, [{ text: "Done" }], thread)).run.output).toBe("Done");
+      expect(noted).not.toContain("cut off");
+    },
+  );
+
+  it.each(["named", "required"])("a %s tool is forced in the first round only", async (kind) => {
+    const { run, requests } = await play(protocol, kind, [{ calls: [noting(kind)] }, { text: "Done" }]);
+    expect(run).toMatchObject({ output: "Done", calls: [{ status: "succeeded" }] });
+    expect(requests.map(choice)).toEqual([choices[kind], undefined]);
+  });
+
+  it("the choice of no tool is sent", async () => {
+    expect((await play(protocol, "none", [{ text: "Done" }])).requests.map(choice)).toEqual([choices.none]);
+  });
+
+  it("row 33: an output is asked for natively, and a wrong answer is sent back with its errors", async () => {
+    const { run, requests } = await play(protocol, "total", [{ text: '{"total":"six"}' }, { text: '{"total":6}' }]);
+    expect(run).toMatchObject({ status: "succeeded", output: { total: 6 }, rounds: 2 });
+    expect(requests.map(format)).toEqual([TOTAL, TOTAL]);
+    expect(requests.map(choice)).toEqual([undefined, undefined]);
+    expect(JSON.stringify(requests[1])).toMatch(/six.*does not fit.*total.*integer/);
+  });
+
+  it("an output that is never right ends as invalid_output", async () => {
+    const { run } = await play(protocol, "total", [{ text: "Six" }, { text: "{}" }]);
+    expect(run).toMatchObject({ status: "failed", output: null, error: { code: "invalid_output" } });
+  });
+
+  it("an output whose root is no object still reaches the model", async () => {
+    const { run, requests } = await play(protocol, "list", [{ text: "[1,2]" }]);
+    expect(run.output).toEqual([1, 2]);
+    expect(JSON.stringify(requests[0])).toMatch(/array.*integer/);
+  });
+});
