@@ -1,12 +1,12 @@
 import type { App, Protocol } from "../src/app/types.ts";
-import { DEFAULT_QUEUE, handlerTimeoutMs, queueOfTool, queuesOf } from "../src/engine/topology.ts";
-import type { QueueName } from "../src/queue/queues.ts";
+import { DEFAULT_QUEUE, handlerTimeoutMs, queueOfTool, queuesOf, workQueueOf } from "../src/engine/topology.ts";
+import type { HintQueue } from "../src/queue/queues.ts";
 
 /** A function that queues feed. */
 export interface Consumer {
   /** Absent for the loop. */
   worker?: string;
-  queues: QueueName[];
+  queues: HintQueue[];
   timeoutMs: number;
   secrets: string[];
 }
@@ -32,11 +32,11 @@ export function manifestOf(app: App): Manifest {
   return { consumers, protocols: sortedSet(protocols) };
 }
 
-function workerOf(queue: QueueName): string | undefined {
-  return /^worker:([^:]+)/.exec(queue)?.[1];
+function workerOf(queue: HintQueue): string | undefined {
+  return /^worker:(.+)/.exec(workQueueOf(queue))?.[1];
 }
 
-function secretsOf(app: App, queue: QueueName): string[] {
+function secretsOf(app: App, queue: HintQueue): string[] {
   const tools = app.agents.flatMap((agent) => agent.tools).filter((tool) => queueOfTool(tool) === queue);
   return [
     ...tools.flatMap((tool) => tool.secrets),

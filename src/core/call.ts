@@ -44,7 +44,8 @@ function settle(
   now: number,
 ): CallRecord {
   const { attempts, trail, edited, businessKey, told } = call;
-  return move({ state, attempts, trail, arguments: call.arguments, edited, businessKey, told }, outcome, now, {
+  const effect = call.effect === "read" ? undefined : call.effect;
+  return move({ state, attempts, trail, effect, arguments: call.arguments, edited, businessKey, told }, outcome, now, {
     type: state,
   });
 }

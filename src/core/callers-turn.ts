@@ -35,7 +35,7 @@ export function callersTurn(calls: RequestedCall[], agent: Agent, scopes: readon
     reply: { text: "", calls, origin: CALLER },
     totalTokens: 0,
     deadlineAt: now + agent.limits.timeoutMs,
-    plans: planCalls(calls, agent, scopes, now),
+    plans: planCalls(calls, agent, { scopes }, now),
   };
 }
 

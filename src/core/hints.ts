@@ -1,4 +1,4 @@
-import { type CallRef, isRunId, type RunRef } from "./ids.ts";
+import { type CallRef, isRunId } from "./ids.ts";
 import { isJsonObject } from "./json.ts";
 
 /**
@@ -7,11 +7,13 @@ import { isJsonObject } from "./json.ts";
  * Records name the `id` of the hint that last changed them. Only that hint, delivered again, repeats the follow-up;
  * any other that finds the work done is dropped. Otherwise duplicates would multiply with every fan-out.
  */
-export type Hint = RunRef & { id: string } & (
-    | { kind: "run" /** Asks for every follow-up to be sent again. */; repair?: true }
-    | ({ kind: "call" } & CallRef)
-    | { kind: "notify" /** Absent once the run has ended. */; round?: number }
-  );
+export type Hint = { id: string; tenant: string } & (
+  | { kind: "run"; runId: string /** Asks for every follow-up to be sent again. */; repair?: true }
+  | ({ kind: "call" } & CallRef)
+  | { kind: "notify"; runId: string /** Absent once the run has ended. */; round?: number }
+  | { kind: "result"; runId: string }
+  | { kind: "block"; batchId: string; block: number /** The row that has ended or begun to wait. */; row?: number }
+);
 
 export type HintOf<Kind extends Hint["kind"]> = Extract<Hint, { kind: Kind }>;
 
@@ -23,11 +25,11 @@ export function parseHint(body: string): Hint {
 
 function isHint(value: unknown): value is Hint {
   if (!isJsonObject(value)) return false;
-  const { kind, id, tenant, runId, round, position } = value;
-  if (typeof id !== "string" || typeof tenant !== "string" || typeof runId !== "string" || !isRunId(runId)) {
-    return false;
-  }
+  const { kind, id, tenant, runId, round, position, batchId, block } = value;
+  if (typeof id !== "string" || typeof tenant !== "string") return false;
+  if (kind === "block") return typeof batchId === "string" && Number.isInteger(block);
+  if (typeof runId !== "string" || !isRunId(runId)) return false;
   if (kind === "call") return Number.isInteger(round) && Number.isInteger(position);
   if (kind === "notify") return round === undefined || Number.isInteger(round);
-  return kind === "run";
+  return kind === "run" || kind === "result";
 }

@@ -11,12 +11,14 @@ export interface CallRef {
 
 /** A run's id says where it is stored. The nonce keeps a run apart from an expired one that had its number. */
 export interface RunAddress {
+  /** A batch's row or an intake job. Its messages take queues of their own, behind which nobody waits. */
+  bulk?: boolean;
   thread: string;
   number: number;
   nonce: string;
 }
 
-const RUN_ID = /^run_([0-9a-f]{20})_([1-9]\d{0,7})_([0-9a-f]{8})$/;
+const RUN_ID = /^(?:run|job)_([0-9a-f]{20})_([1-9]\d{0,7})_([0-9a-f]{8})$/;
 const CALL_ID = /^call_[0-9a-f]{20}_([1-9]\d{0,4})_(0|[1-9]\d{0,4})$/;
 
 export function digest(...parts: unknown[]): string {
@@ -27,12 +29,16 @@ export function threadOf(...identity: unknown[]): string {
   return digest(...identity).slice(0, 20);
 }
 
-export function runIdOf({ thread, number, nonce }: RunAddress): string {
-  return `run_${thread}_${number}_${nonce.slice(0, 8)}`;
+export function runIdOf({ bulk, thread, number, nonce }: RunAddress): string {
+  return `${bulk ? "job" : "run"}_${thread}_${number}_${nonce.slice(0, 8)}`;
 }
 
 export function isRunId(text: string): boolean {
   return RUN_ID.test(text);
+}
+
+export function isBulk(runId: string): boolean {
+  return runId.startsWith("job_");
 }
 
 export function addressOf(runId: string): RunAddress {

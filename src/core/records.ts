@@ -1,6 +1,6 @@
 import type { Effect, Protocol } from "../app/types.ts";
 import type { Failure, RunStatus } from "../client/views.ts";
-import type { Reply, Usage } from "../models/model.ts";
+import type { HistoryEntry, Reply, Usage } from "../models/model.ts";
 import type { CallRef, RunRef } from "./ids.ts";
 import type { Json, JsonObject } from "./json.ts";
 import type { ToolResult } from "./result.ts";
@@ -21,6 +21,14 @@ export interface EarlierMessage {
   text: string;
 }
 
+/** What a batch's row had done when its earlier runs failed. */
+export interface Inheritance {
+  /** Follows the input. */
+  history: HistoryEntry[];
+  /** The results of writes, by a digest of their tool and arguments. */
+  writes: Record<string, ToolResult>;
+}
+
 /** What was asked for. Written once, before the head. */
 export interface RunStart {
   agent: string;
@@ -33,6 +41,9 @@ export interface RunStart {
   user?: string;
   context?: JsonObject;
   stream?: true;
+  /** Of a job from the intake queue. */
+  jobId?: string;
+  inheritance?: Inheritance;
   keyId: string;
   scopes: readonly string[];
 }
@@ -53,10 +64,12 @@ export interface Lease {
   until: number;
   attempts: number;
   throttles: number;
+  /** It waits for a turn under `requestsPerMinute` that it already holds. */
+  booked?: true;
 }
 
 /** Something that must be done once the run has ended. */
-export type Errand = "notify";
+export type Errand = "notify" | "result";
 
 /** The small, changing part of a run. Its status trails the turns and calls, which are the truth. */
 export interface RunHead extends RunRef {
@@ -74,6 +87,7 @@ export interface RunHead extends RunRef {
   lease?: Lease;
   stop?: { at: number; end: RunEnd };
   owed?: Errand[];
+  batchRow?: { batchId: string; block: number; row: number };
   endedAt?: number;
   /** From then on the run counts as gone, though its records linger. */
   expiresAt?: number;
@@ -102,6 +116,8 @@ export interface Turn {
   usage?: Usage;
   /** Of the whole run so far. */
   totalTokens: number;
+  /** Of a bulk run so far: the time that its model and tools took, without its waits in queues. */
+  workMs?: number;
   deadlineAt: number;
   /** One for each of the reply's calls. */
   plans?: CallPlan[];
@@ -155,7 +171,7 @@ export interface CallRecord {
   dueAt?: number;
   /** The latest attempt's, until that attempt has reported. */
   token?: string;
-  /** The strictest that any attempt ran under. */
+  /** The strictest that any attempt ran under. A settled read has none. */
   effect?: Effect;
   /** The first attempt that may have had an effect which nobody has confirmed or ruled out. */
   doubtFrom?: number;

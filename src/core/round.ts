@@ -97,3 +97,18 @@ export function deadlineOf(round: Round, now: number): number {
   }
   return deadline;
 }
+
+/** The run's working time, this round's attempts included. Of those that overlapped, the longest counts. */
+export function workMsOf(round: Round): number {
+  let aloneMs = 0;
+  let togetherMs = 0;
+  for (const [position, { trail }] of round.calls.entries()) {
+    const spans = trail.map((step, index) =>
+      step.type === "started" ? (trail[index + 1]?.at ?? step.at) - step.at : 0,
+    );
+    const callMs = spans.reduce((sum, span) => sum + span, 0);
+    if (isParallel(round, position)) togetherMs = Math.max(togetherMs, callMs);
+    else aloneMs += callMs;
+  }
+  return (round.turn.workMs ?? 0) + aloneMs + togetherMs;
+}

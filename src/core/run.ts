@@ -1,8 +1,9 @@
 import type { Limits } from "../app/types.ts";
 import type { RunStatus } from "../client/views.ts";
-import type { Lease, RunEnd, RunHead, Turn } from "./records.ts";
-import { deadlineOf, dueCalls, isComplete, isWaiting, type Round } from "./round.ts";
-import { backoffMs, clamp, HOUR_MS, MINUTE_MS } from "./time.ts";
+import { isBulk } from "./ids.ts";
+import type { Lease, RunEnd, RunHead } from "./records.ts";
+import { deadlineOf, dueCalls, isComplete, isWaiting, type Round, workMsOf } from "./round.ts";
+import { backoffMs, clamp, DAY_MS, HOUR_MS, MINUTE_MS } from "./time.ts";
 
 /** All that it takes to tell what a run needs next, however long its conversation is. */
 export interface RunState {
@@ -20,11 +21,16 @@ export type Need =
 
 export const WAKE_INTERVAL_MS = MINUTE_MS;
 
+/** A bulk run may queue and be throttled for this long. Its `timeoutMs` counts only the work. */
+export const BULK_PATIENCE_MS = 3 * DAY_MS;
+
+const OUT_OF_TIME = failure("timeout", "The run used up its time (limits.timeoutMs).");
+
 export function failure(code: string, message: string): RunEnd {
   return { status: "failed", error: { code, message } };
 }
 
-export function hasEnded(status: RunStatus): boolean {
+export function hasEnded(status: RunStatus): status is RunEnd["status"] {
   return status === "succeeded" || status === "failed" || status === "cancelled";
 }
 
@@ -48,7 +54,7 @@ export function needOf(state: RunState, now: number): Need {
   if (last?.turn.end) return { kind: "finish", end: last.turn.end, at: last.turn.at };
   if (head.stop) return { kind: "stop", end: head.stop.end };
   const deadline = runDeadline(state, now);
-  if (now >= deadline) return { kind: "stop", end: failure("timeout", "The run used up its time (limits.timeoutMs).") };
+  if (now >= deadline) return { kind: "stop", end: OUT_OF_TIME };
   if (last && !isComplete(last)) return { kind: "calls", round: last };
   const lease = currentLease(state);
   if (lease && now < lease.until) return { kind: "patience", lease, until: Math.min(lease.until, deadline) };
@@ -56,8 +62,10 @@ export function needOf(state: RunState, now: number): Need {
 }
 
 /** Why the model may not be asked again, if so. */
-export function limitReached(last: Turn | undefined, limits: Limits): RunEnd | undefined {
-  if (!last) return undefined;
+export function limitReached(round: Round | undefined, limits: Limits): RunEnd | undefined {
+  if (!round) return undefined;
+  const last = round.turn;
+  if (last.workMs !== undefined && workMsOf(round) >= limits.timeoutMs) return OUT_OF_TIME;
   const outOfRounds = last.round >= limits.maxRounds;
   if (!outOfRounds && last.totalTokens < (limits.maxTokens ?? Number.POSITIVE_INFINITY)) return undefined;
   if (last.correction) return failure("invalid_output", `The model gave no valid answer. ${last.correction}`);
@@ -82,7 +90,8 @@ export function wakeWhileRunning(state: RunState, now: number): number {
 /** The wake time of a run that was not seen to move: later each time, but never past something that falls due. */
 export function wakeAfterSweep(state: RunState, jitter: string, now: number): number {
   const { head, last } = state;
-  const capMs = head.status === "waiting" || hasEnded(head.status) ? HOUR_MS : 5 * MINUTE_MS;
+  // Hints at a long line of bulk runs would only make it longer.
+  const capMs = head.status === "waiting" || hasEnded(head.status) || isBulk(head.runId) ? HOUR_MS : 5 * MINUTE_MS;
   // A blocked call's timer is itself only a fallback.
   const timers = last ? dueCalls(last).flatMap(({ position, at }) => (last.calls[position]?.blockedBy ? [] : at)) : [];
   if (statusOf(state) !== "waiting") timers.push(runDeadline(state, now));

@@ -7,10 +7,15 @@ export function clamp(value: number, least: number, most: number): number {
   return Math.min(most, Math.max(least, value));
 }
 
+/** From 0 up to 1. */
+export function fractionOf(token: string): number {
+  return Number.parseInt(token.slice(-4), 16) / 0x10000;
+}
+
 /** Doubles with each failure. A random token picks a point in the upper half, so that retries spread out. */
 export function backoffMs(failures: number, baseMs: number, capMs: number, token: string): number {
   const ceilingMs = Math.min(capMs, baseMs * 2 ** Math.max(0, failures - 1));
-  return Math.round(ceilingMs * (0.5 + Number.parseInt(token.slice(-4), 16) / 0x20000));
+  return Math.round(ceilingMs * (0.5 + fractionOf(token) / 2));
 }
 
 export function isoTime(ms: number): string {

@@ -3,8 +3,11 @@ import type { Failure } from "../client/views.ts";
 import type { ModelReply, RequestedCall } from "../models/model.ts";
 import { hasInexactInteger, parseArguments } from "./arguments.ts";
 import { fail, UNSTARTED } from "./call.ts";
-import type { CallPlan, Turn } from "./records.ts";
+import { inheritedCall } from "./inheritance.ts";
+import type { CallPlan, RunStart, Turn } from "./records.ts";
 import { failure, nextRound, type RunState, runDeadline } from "./run.ts";
+
+type Standing = Pick<RunStart, "scopes" | "inheritance">;
 
 export function toolNamed(agent: Agent | undefined, name: string): Tool | undefined {
   return agent?.tools.find((tool) => tool.name === name);
@@ -31,7 +34,7 @@ export function nextTurn(state: RunState, now: number): Turn {
 }
 
 /** Fills a slot with a reply: calls to make, or the run's end. */
-export function withReply(slot: Turn, answer: ModelReply, agent: Agent, scopes: readonly string[]): Turn {
+export function withReply(slot: Turn, answer: ModelReply, agent: Agent, start: Standing): Turn {
   const { reply, ending, usage } = answer;
   const turn = { ...slot, reply, usage, totalTokens: slot.totalTokens + usage.inputTokens + usage.outputTokens };
   if (ending !== "complete") {
@@ -42,13 +45,13 @@ export function withReply(slot: Turn, answer: ModelReply, agent: Agent, scopes: 
     return { ...turn, reply: { text: reply.text, calls: [], origin: reply.origin }, end };
   }
   if (reply.calls.length === 0) return { ...turn, end: { status: "succeeded" } };
-  return { ...turn, plans: planCalls(reply.calls, agent, scopes, slot.at) };
+  return { ...turn, plans: planCalls(reply.calls, agent, start, slot.at) };
 }
 
 export function planCalls(
   requests: readonly RequestedCall[],
   agent: Agent,
-  scopes: readonly string[],
+  { scopes, inheritance }: Standing,
   now: number,
 ): CallPlan[] {
   return requests.map((request, position) => {
@@ -59,7 +62,7 @@ export function planCalls(
     return {
       parallel: tool?.parallel ? true : undefined,
       sensitive: sensitive.length > 0 ? sensitive : undefined,
-      record: refusal && fail(UNSTARTED, refusal, now),
+      record: refusal ? fail(UNSTARTED, refusal, now) : inheritedCall(inheritance, request, now),
     };
   });
 }

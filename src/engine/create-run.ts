@@ -2,10 +2,10 @@ import type { Agent } from "../app/types.ts";
 import { createdEntry } from "../core/audit.ts";
 import { callersTurn } from "../core/callers-turn.ts";
 import { keepUntil } from "../core/expiry.ts";
-import { addressOf, digest, runIdOf, threadOf } from "../core/ids.ts";
-import type { RequestKeyRecord, RunHead, RunStart } from "../core/records.ts";
+import { addressOf, digest, isBulk, runIdOf, threadOf } from "../core/ids.ts";
+import type { Errand, RequestKeyRecord, RunHead, RunStart } from "../core/records.ts";
 import { dueCalls, isComplete, type Round } from "../core/round.ts";
-import { hasEnded, WAKE_INTERVAL_MS } from "../core/run.ts";
+import { BULK_PATIENCE_MS, hasEnded, WAKE_INTERVAL_MS } from "../core/run.ts";
 import type { RequestedCall } from "../models/model.ts";
 import { contention, readDocument, readDocuments, type Stored, swapDocument } from "../store/documents.ts";
 import { headsOf, placeHead, requestKeyKey, stepKey } from "../store/layout.ts";
@@ -17,7 +17,9 @@ import type { AppServices } from "./services.ts";
 
 export interface RunRequest {
   tenant: string;
-  agent: Agent;
+  /** Absent for a batch's row whose agent a deploy has removed. The run then says so. */
+  agent: Agent | undefined;
+  batchRow?: RunHead["batchRow"];
   start: RunStart;
   /** The caller's own, which are then the run's only round. */
   calls?: RequestedCall[];
@@ -58,7 +60,8 @@ export async function createRun(services: AppServices, request: RunRequest): Pro
 
     const number = latest ? addressOf(latest.value.runId).number + 1 : 1;
     const isReusable = earlier && addressOf(earlier.runId).number >= number;
-    const runId = isReusable ? earlier.runId : runIdOf({ thread, number, nonce: services.newToken() });
+    const bulk = start.jobId !== undefined;
+    const runId = isReusable ? earlier.runId : runIdOf({ bulk, thread, number, nonce: services.newToken() });
     if (key && !isReusable) {
       const record: RequestKeyRecord = { fingerprint, runId, expiresAt: now + services.retentionMs };
       if (!(await swapDocument(services, { key, deleteAt: record.expiresAt }, record, stored?.rev)).won) continue;
@@ -70,21 +73,29 @@ export async function createRun(services: AppServices, request: RunRequest): Pro
 }
 
 /** `undefined` if another run has taken the thread's slot. */
-async function storeRun(services: AppServices, request: RunRequest, runId: string): Promise<Creation | undefined> {
-  const { tenant, agent, start } = request;
+export async function storeRun(
+  services: AppServices,
+  request: RunRequest,
+  runId: string,
+): Promise<Creation | undefined> {
+  const { tenant, agent, start, batchRow } = request;
   const now = services.clock.now();
-  const deadlineAt = now + agent.limits.timeoutMs;
+  const deadlineAt = now + (agent?.limits.timeoutMs ?? 0) + (isBulk(runId) ? BULK_PATIENCE_MS : 0);
+  const owed = [services.app.onEvent && "notify", start.jobId && "result"].filter(
+    (errand): errand is Errand => !!errand,
+  );
   const head: RunHead = {
     tenant,
     runId,
-    agent: agent.name,
+    agent: start.agent,
     createdAt: now,
     status: request.calls ? "running" : "queued",
     deadlineAt,
     wakeAt: Math.min(deadlineAt, now + WAKE_INTERVAL_MS),
     sweeps: 0,
     keptUntil: keepUntil(services.retentionMs, now),
-    owed: services.app.onEvent ? ["notify"] : undefined,
+    owed: owed.length > 0 ? owed : undefined,
+    batchRow,
   };
   const started = await swapDocument(services, { key: stepKey(head, 0), deleteAt: head.keptUntil }, start, undefined);
   const round = await storeCallersTurn(services, request, head);
@@ -101,7 +112,7 @@ async function storeRun(services: AppServices, request: RunRequest, runId: strin
 
 /** An earlier try may have written it, and that one then holds, with its deadline. */
 async function storeCallersTurn(services: AppServices, request: RunRequest, head: RunHead): Promise<Round | undefined> {
-  if (!request.calls) return undefined;
+  if (!request.calls || !request.agent) return undefined;
   const turn = callersTurn(request.calls, request.agent, request.start.scopes, head.createdAt);
   const { stored } = await swapDocument(services, { key: stepKey(head, 1), deleteAt: head.keptUntil }, turn, undefined);
   if (!stored) throw new Error("A run's first turn was deleted while it was being written.");

@@ -6,10 +6,13 @@ import { type StoredRun, updateHead } from "../store/runs.ts";
 import { closeKeys } from "./business-keys.ts";
 import { commitTurn } from "./commit.ts";
 import { logEntry } from "./journal.ts";
-import { type Dispatch, send, toOnEvent } from "./send.ts";
+import { type Dispatch, send, toOnEvent, toOwnBlock, toResults } from "./send.ts";
 import type { Services } from "./services.ts";
 
-const ERRANDS: Record<Errand, (services: Services, head: RunHead) => Dispatch> = { notify: toOnEvent };
+const ERRANDS: Record<Errand, (services: Services, head: RunHead) => Dispatch> = {
+  notify: toOnEvent,
+  result: toResults,
+};
 
 /**
  * Ends a run whose calls are all settled. The end takes the next turn's slot, so a loop that wakes late cannot add
@@ -38,7 +41,8 @@ export async function finishRun(services: Services, run: StoredRun, end: RunEnd,
 }
 
 export function sendErrands(services: Services, head: RunHead): Promise<void> {
-  return send(services, head.owed?.map((errand) => ERRANDS[errand](services, head)) ?? []);
+  const errands = head.owed?.map((errand) => ERRANDS[errand](services, head)) ?? [];
+  return send(services, [...errands, ...toOwnBlock(services, head)]);
 }
 
 export async function dischargeErrand(services: Services, run: StoredRun, errand: Errand): Promise<void> {

@@ -1,3 +1,5 @@
+import { deliverResult } from "../batch/results.ts";
+import { tendBlock } from "../batch/tend-block.ts";
 import { isCallersTurn } from "../core/callers-turn.ts";
 import { mayHaveLostRecords } from "../core/expiry.ts";
 import { type HintOf, parseHint } from "../core/hints.ts";
@@ -22,6 +24,8 @@ export function createLoop(services: LoopServices): MessageHandler {
     const hint = parseHint(body);
     if (hint.kind === "notify") throw new Error("This message belongs on a worker's queue.");
     if (hint.kind === "call") return handleCall(hint, endsAt);
+    if (hint.kind === "block") return tendBlock(services, hint);
+    if (hint.kind === "result") return deliverResult(services, hint);
     for (const _ of contention()) {
       const run = await looper.conversations.readRun(hint);
       if (!run || (await advance(looper, run, hint))) return;

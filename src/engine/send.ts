@@ -1,10 +1,10 @@
 import type { App } from "../app/types.ts";
-import type { Hint } from "../core/hints.ts";
-import type { RunRef } from "../core/ids.ts";
+import type { Hint, HintOf } from "../core/hints.ts";
+import { isBulk, type RunRef } from "../core/ids.ts";
 import type { RunHead } from "../core/records.ts";
 import { type DueCall, type Round, requestAt } from "../core/round.ts";
 import { toolNamed } from "../core/turn.ts";
-import { MAX_DELAY_SECONDS, type QueueName } from "../queue/queues.ts";
+import { MAX_DELAY_SECONDS, type WorkQueue } from "../queue/queues.ts";
 import type { Services } from "./services.ts";
 import { agentNamed, DEFAULT_QUEUE, queueOfTool } from "./topology.ts";
 
@@ -15,7 +15,7 @@ export type MaybeAppServices = Services & { app?: App };
 export type AgentRun = Pick<RunHead, "tenant" | "runId" | "agent">;
 
 export interface Dispatch {
-  queue: QueueName;
+  queue: WorkQueue;
   hint: Hint;
   notBefore?: number;
 }
@@ -40,12 +40,25 @@ export function toOnEvent(services: Services, run: RunRef, round?: number): Disp
   return { queue: DEFAULT_QUEUE, hint: { kind: "notify", id: services.newToken(), ...refOf(run), round } };
 }
 
+export function toResults(services: Services, run: RunRef): Dispatch {
+  return { queue: "loop", hint: { kind: "result", id: services.newToken(), ...refOf(run) } };
+}
+
+export function toBlock(services: Services, block: Omit<HintOf<"block">, "kind" | "id">): Dispatch {
+  return { queue: "loop", hint: { kind: "block", id: services.newToken(), ...block } };
+}
+
+/** Tells a row's batch, if the run is one, that it has ended or begun to wait. */
+export function toOwnBlock(services: Services, { tenant, batchRow }: RunHead): Dispatch[] {
+  return batchRow ? [toBlock(services, { tenant, ...batchRow })] : [];
+}
+
 /** What is further off than SQS can delay is left to the run's wake time. */
 export async function send({ queues, clock }: Services, dispatches: readonly Dispatch[]): Promise<void> {
   const now = clock.now();
   const messages = dispatches
     .map(({ queue, hint, notBefore = now }) => ({
-      queue,
+      queue: hint.kind === "block" || isBulk(hint.runId) ? (`bulk:${queue}` as const) : queue,
       body: JSON.stringify(hint),
       delaySeconds: Math.max(0, Math.ceil((notBefore - now) / 1000)),
       group: hint.tenant,

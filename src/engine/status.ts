@@ -3,6 +3,7 @@ import { hasEnded, statusOf, wakeAfterSweep, wakeWhileRunning } from "../core/ru
 import { contention, swapDocument } from "../store/documents.ts";
 import { placeHead } from "../store/layout.ts";
 import { readRun } from "../store/runs.ts";
+import { send, toOwnBlock } from "./send.ts";
 import type { Services } from "./services.ts";
 
 /** Makes the head say whether the run waits for a person. Looks again after each write, which may be stale by then. */
@@ -11,6 +12,7 @@ export async function repairStatus(services: Services, ref: RunRef): Promise<voi
     const run = await readRun(services, ref);
     if (!run) return;
     const status = statusOf(run);
+    if (status === "waiting" && status === run.head.status) await send(services, toOwnBlock(services, run.head));
     if (hasEnded(status) || status === run.head.status) return;
     const now = services.clock.now();
     const state = { ...run, head: { ...run.head, status, sweeps: 0 } };

@@ -1,7 +1,10 @@
+import { sweepBatch } from "../batch/control.ts";
 import { mayHaveLostRecords, needsRenewal } from "../core/expiry.ts";
+import { isBulk } from "../core/ids.ts";
 import type { RunHead } from "../core/records.ts";
 import { hasEnded, needOf, statusOf, wakeAfterSweep } from "../core/run.ts";
 import { DAY_MS, MINUTE_MS } from "../core/time.ts";
+import { BATCH_SORT_KEY } from "../store/batches.ts";
 import { readDocument } from "../store/documents.ts";
 import { DUE_SHARDS, duePartition, LAST, sortableTime } from "../store/layout.ts";
 import { type StoredRun, updateHead, withLastRound } from "../store/runs.ts";
@@ -19,6 +22,7 @@ const RUNS_AT_ONCE = 5;
 const ERRAND_PATIENCE_MS = 3 * DAY_MS;
 /** A run that is swept this long after it should have moved has lost a message, or is behind a long queue. */
 const OVERDUE_MS = 5 * MINUTE_MS;
+const BULK_OVERDUE_MS = DAY_MS;
 
 /** Hints at every run whose wake time has come. `everything` is for a start at which the queues were lost. */
 export async function sweep(services: Services, { everything = false } = {}): Promise<void> {
@@ -28,7 +32,7 @@ export async function sweep(services: Services, { everything = false } = {}): Pr
     const due = await services.table.queryIndex("due", { partition: duePartition(shard), from: "0", to, limit });
     for (let from = 0; from < due.length; from += RUNS_AT_ONCE) {
       const sweeps = due.slice(from, from + RUNS_AT_ONCE).map(({ pk, sk }) =>
-        sweepRun(services, { pk, sk }, everything).catch((error: unknown) => {
+        (sk === BATCH_SORT_KEY ? sweepBatch : sweepRun)(services, { pk, sk }, everything).catch((error: unknown) => {
           services.log.error("sweep.failed", { pk, sk, error });
         }),
       );
@@ -60,8 +64,8 @@ async function sweepRun(services: Services, key: ItemKey, everything: boolean): 
   if (need.kind === "finish") return finishRun(services, run, need.end, need.at);
   if (need.kind === "stop") await stopRun(services, run, need.end, true);
   else if (statusOf(run) !== run.head.status) await repairStatus(services, run.head);
-  if (statusOf(run) !== "waiting" && now - lastMoved(run) > OVERDUE_MS)
-    services.log.warn("run.overdue", refOf(run.head));
+  const isLate = now - lastMoved(run) > (isBulk(run.head.runId) ? BULK_OVERDUE_MS : OVERDUE_MS);
+  if (isLate && statusOf(run) !== "waiting") services.log.warn("run.overdue", refOf(run.head));
   await send(services, [toLoop(services, run.head, true)]);
 }
 

@@ -1,6 +1,7 @@
 import type { Model } from "../app/types.ts";
+import { isBulk } from "../core/ids.ts";
 import type { Lease, RunEnd } from "../core/records.ts";
-import { dueCalls, isComplete } from "../core/round.ts";
+import { dueCalls, isComplete, workMsOf } from "../core/round.ts";
 import { currentLease, failure, limitReached, nextRound, runDeadline, wakeWhileRunning } from "../core/run.ts";
 import { backoffMs, MINUTE_MS, SECOND_MS } from "../core/time.ts";
 import { nextTurn, withReply } from "../core/turn.ts";
@@ -14,6 +15,7 @@ import { commitTurn } from "./commit.ts";
 import type { Conversations } from "./conversations.ts";
 import { endRun, finishRun } from "./finish.ts";
 import { startLiveText } from "./live-text.ts";
+import { takeRateTurn } from "./rate-limit.ts";
 import { refOf, send, toCall, toLoop } from "./send.ts";
 import type { LoopServices } from "./services.ts";
 import { agentNamed } from "./topology.ts";
@@ -33,7 +35,7 @@ export async function takeTurn({ services, conversations }: Looper, from: Stored
   const model = agent?.model;
   if (!model)
     return endRun(services, from, failure("model_error", "A deploy has removed this run's agent or its model."));
-  const limit = limitReached(from.last?.turn, agent.limits) ?? outOfAttempts(currentLease(from), model);
+  const limit = limitReached(from.last, agent.limits) ?? outOfAttempts(currentLease(from), model);
   if (limit) return endRun(services, from, limit);
 
   await closeKeys(services, from.head, from.last);
@@ -41,6 +43,11 @@ export async function takeTurn({ services, conversations }: Looper, from: Stored
   const leased = await takeLease(services, from, model, hint);
   if (!leased) return false;
   const { run, lease } = leased;
+  if (!currentLease(from)?.booked) {
+    const { kind, at } = await takeRateTurn(services, model, { bulk: isBulk(run.head.runId), waits: lease.throttles });
+    const booked = kind === "ask" || undefined;
+    if (!booked || at > clock.now()) return backOff(services, run, { ...throttled(lease), until: at, booked });
+  }
   const conversation = await conversations.load(run);
 
   const askedAt = clock.now();
@@ -60,14 +67,16 @@ export async function takeTurn({ services, conversations }: Looper, from: Stored
     if (answer.kind === "failure") return await afterFailure(services, run, lease, model, answer);
 
     const streamedBy = text?.authorOf(answer.reply.text);
+    const durationMs = clock.now() - askedAt;
     const slot = {
       ...nextTurn(run, clock.now()),
       hint,
       streamedBy,
       model: answer.model,
-      durationMs: clock.now() - askedAt,
+      durationMs,
+      workMs: isBulk(run.head.runId) ? (run.last ? workMsOf(run.last) : 0) + durationMs : undefined,
     };
-    const turn = await withCheckedOutput(withReply(slot, answer, agent, conversation.start.scopes), agent);
+    const turn = await withCheckedOutput(withReply(slot, answer, agent, conversation.start), agent);
     const round = await commitTurn(services, run.head, turn);
     if (!round) return false;
     if (turn.end) {
@@ -117,7 +126,6 @@ async function takeLease(
   return { run: { ...run, head: stored.value, headRev: stored.rev }, lease };
 }
 
-/** A retry turns the lease into a back-off and sets a timer, so no function waits. */
 async function afterFailure(
   services: LoopServices,
   run: StoredRun,
@@ -141,15 +149,27 @@ async function afterFailure(
     const gaveUp = cause === "permanent" ? "" : ` Gave up after attempt ${attempt}.`;
     return endRun(services, run, failure("model_error", message + gaveUp));
   }
-  const counts = isThrottled ? { attempts: attempt - 1, throttles: lease.throttles + 1 } : {};
   const waitMs = retryAfterMs ?? backoffMs(attempt + lease.throttles, SECOND_MS, MINUTE_MS, services.newToken());
   // Never at once: the retry goes through the queue, and so gets an invocation with time to spare.
-  const backOff = { ...lease, ...counts, until: now + Math.max(waitMs, SECOND_MS / 2) };
+  return backOff(services, run, {
+    ...(isThrottled ? throttled(lease) : lease),
+    until: now + Math.max(waitMs, SECOND_MS / 2),
+  });
+}
+
+function throttled(lease: Lease): Lease {
+  return { ...lease, attempts: lease.attempts - 1, throttles: lease.throttles + 1 };
+}
+
+/** Turns the lease into a wait and sets a timer, so no function waits. */
+async function backOff(services: LoopServices, run: StoredRun, lease: Lease): Promise<true> {
   const { head } = await updateHead(services, run, (head) =>
-    head.lease?.token === lease.token ? { ...head, lease: backOff } : undefined,
+    head.lease?.token === lease.token ? { ...head, lease } : undefined,
   );
   if (head.lease?.token !== lease.token) return true;
   const hint = { kind: "run", id: lease.hint, ...refOf(head) } as const;
-  await send(services, [{ queue: "loop", hint, notBefore: Math.min(backOff.until, runDeadline(run, now)) }]);
+  await send(services, [
+    { queue: "loop", hint, notBefore: Math.min(lease.until, runDeadline(run, services.clock.now())) },
+  ]);
   return true;
 }

@@ -1,8 +1,8 @@
 import type { Agent, App, Tool } from "../app/types.ts";
 import { MINUTE_MS, SECOND_MS } from "../core/time.ts";
-import type { QueueName } from "../queue/queues.ts";
+import type { HintQueue, WorkQueue } from "../queue/queues.ts";
 
-export const DEFAULT_QUEUE: QueueName = "worker:default";
+export const DEFAULT_QUEUE: WorkQueue = "worker:default";
 
 /** For the hooks before an attempt, and for `onEvent`. */
 export const HOOK_LIMIT_MS = 30 * SECOND_MS;
@@ -14,7 +14,7 @@ export function agentNamed(app: App, name: string): Agent | undefined {
 }
 
 /** A call to a tool that is gone still needs its answer, which the default worker gives. */
-export function queueOfTool(tool: Tool | undefined): QueueName {
+export function queueOfTool(tool: Tool | undefined): WorkQueue {
   if (!tool) return DEFAULT_QUEUE;
   return tool.inline ? "loop" : `worker:${tool.worker}`;
 }
@@ -23,12 +23,18 @@ function toolsOf(app: App): Tool[] {
   return app.agents.flatMap((agent) => agent.tools);
 }
 
-export function queuesOf(app: App): QueueName[] {
-  return [...new Set<QueueName>(["loop", DEFAULT_QUEUE, ...toolsOf(app).map(queueOfTool)])];
+export function queuesOf(app: App): HintQueue[] {
+  const work = [...new Set<WorkQueue>(["loop", DEFAULT_QUEUE, ...toolsOf(app).map(queueOfTool)])];
+  return [...work, ...work.map((queue) => `bulk:${queue}` as const)];
+}
+
+export function workQueueOf(queue: HintQueue): WorkQueue {
+  return queue.replace(/^bulk:/, "") as WorkQueue;
 }
 
 /** How long one invocation may take: its slowest model or tool, the hooks before it, and the records around it. */
-export function handlerTimeoutMs(app: App, queue: QueueName): number {
+export function handlerTimeoutMs(app: App, name: HintQueue | "intake"): number {
+  const queue = name === "intake" ? name : workQueueOf(name);
   const tools = toolsOf(app).filter((tool) => queueOfTool(tool) === queue);
   const models = queue === "loop" ? app.agents.flatMap((agent) => agent.model ?? []) : [];
   const slowestMs = Math.max(0, ...[...tools, ...models].map((work) => work.timeoutMs));

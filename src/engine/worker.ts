@@ -10,7 +10,7 @@ import type { RunStart } from "../core/records.ts";
 import { deadlineOf, dueAt, isParallel, requestAt } from "../core/round.ts";
 import { SECOND_MS } from "../core/time.ts";
 import { toolNamed, unknownTool } from "../core/turn.ts";
-import type { QueueName } from "../queue/queues.ts";
+import type { WorkQueue } from "../queue/queues.ts";
 import { contention } from "../store/documents.ts";
 import { readRound, readStart } from "../store/runs.ts";
 import { admit } from "./admission.ts";
@@ -31,17 +31,17 @@ export function createWorker(services: AppServices, workerName: string): Message
   const handleCall = createCallHandler(services, `worker:${workerName}`);
   return async ({ body, endsAt }) => {
     const hint = parseHint(body);
-    if (hint.kind === "run") throw new Error("This message belongs on the loop's queue.");
+    if (hint.kind !== "call" && hint.kind !== "notify") throw new Error("This message belongs on the loop's queue.");
     await (hint.kind === "call" ? handleCall(hint, endsAt) : notify(services, hint));
   };
 }
 
-export function createCallHandler(services: AppServices, ownQueue: QueueName): CallHandler {
+export function createCallHandler(services: AppServices, ownQueue: WorkQueue): CallHandler {
   const starts = new LRUCache<string, RunStart>({ max: MAX_CACHED_STARTS });
   const startOf = async (run: RunRef): Promise<RunStart | undefined> => {
     const name = `${run.tenant}#${run.runId}`;
     const start = starts.get(name) ?? (await readStart(services, run));
-    if (start) starts.set(name, { ...start, input: null, history: undefined });
+    if (start) starts.set(name, { ...start, input: null, history: undefined, inheritance: undefined });
     return start;
   };
 

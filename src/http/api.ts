@@ -3,6 +3,7 @@ import { holdsScopes } from "../core/turn.ts";
 import { authenticate, type Caller } from "../engine/api-keys.ts";
 import type { ApiServices } from "../engine/services.ts";
 import { agentRoutes } from "./agents.ts";
+import { batchRoutes } from "./batches.ts";
 import { completionRoutes } from "./completions.ts";
 import { decisionRoutes } from "./decisions.ts";
 import { eventRoutes } from "./events.ts";
@@ -19,6 +20,7 @@ export const ROUTES: readonly Route[] = [
   ...decisionRoutes,
   ...toolCallRoutes,
   ...completionRoutes,
+  ...batchRoutes,
   ...agentRoutes,
   ...keyRoutes,
 ];

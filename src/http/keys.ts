@@ -1,9 +1,9 @@
 import { GRANTED_SCOPE_PATTERN, TENANT_PATTERN } from "../app/names.ts";
 import type { ApiKey } from "../client/views.ts";
 import type { ApiKeyRecord } from "../core/records.ts";
+import { NAME } from "../core/run-request.ts";
 import { isoTime } from "../core/time.ts";
 import { type Caller, createKey, findKey, listKeys, revokeKey } from "../engine/api-keys.ts";
-import { NAME } from "./lookup.ts";
 import { quoted, Refusal } from "./problem.ts";
 import { type Route, route } from "./route.ts";
 import { listOf, record, view } from "./view-schemas.ts";

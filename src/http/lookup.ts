@@ -1,6 +1,7 @@
 import { didYouMean } from "../app/did-you-mean.ts";
 import type { Agent, App } from "../app/types.ts";
 import type { RunHead } from "../core/records.ts";
+import { NAME } from "../core/run-request.ts";
 import { SECOND_MS } from "../core/time.ts";
 import type { Creation } from "../engine/create-run.ts";
 import { findHead, waitForRun } from "../engine/read-runs.ts";
@@ -16,15 +17,8 @@ const MAX_IDEMPOTENCY_KEY_LENGTH = 256;
 
 export const IDEMPOTENCY_KEY = { type: "string", minLength: 1, maxLength: MAX_IDEMPOTENCY_KEY_LENGTH } as const;
 
-export const NAME = { type: "string", minLength: 1, maxLength: 256 } as const;
-
 export const AS_USER = {
   user: { ...NAME, description: "Acts for this user: anyone else's run is then a 404." },
-} as const;
-
-export const FOR_TOOLS = {
-  user: { ...NAME, description: "On whose behalf the run acts." },
-  context: { type: "object", description: "For tools. The model never sees it." },
 } as const;
 
 export const WAIT = {
@@ -73,7 +67,11 @@ export function acceptedHead(creation: Creation): RunHead {
   if (creation.kind === "thread_busy") {
     throw new Refusal(409, "thread_busy", "The thread has a run that has not ended.", { runId: creation.runId });
   }
-  throw new Refusal(409, "idempotency_conflict", "This Idempotency-Key was used with another body.");
+  throw idempotencyConflict();
+}
+
+export function idempotencyConflict(): Refusal {
+  return new Refusal(409, "idempotency_conflict", "This Idempotency-Key was used with another body.");
 }
 
 export async function runResponse(

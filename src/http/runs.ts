@@ -1,22 +1,21 @@
 import { auditOf } from "../core/audit.ts";
 import type { JsonObject } from "../core/json.ts";
 import type { RunStart } from "../core/records.ts";
+import { NAME, RUN_FIELDS } from "../core/run-request.ts";
 import { createRun } from "../engine/create-run.ts";
 import { listRuns } from "../engine/read-runs.ts";
 import { readWholeRun } from "../store/runs.ts";
+import { CURSOR, decodeCursor, encodeCursor } from "./cursor.ts";
 import {
   AS_USER,
   acceptedHead,
   agentWithModel,
-  FOR_TOOLS,
   headOf,
   idempotencyKeyOf,
-  NAME,
   RUN_QUERY,
   runResponse,
   WAIT,
 } from "./lookup.ts";
-import { Refusal } from "./problem.ts";
 import { type Route, route } from "./route.ts";
 import { listOf, orNull, record, TEXT, view } from "./view-schemas.ts";
 
@@ -33,14 +32,7 @@ const create = route(
     body: {
       type: "object",
       properties: {
-        agent: NAME,
-        input: { type: "string", minLength: 1 },
-        threadId: {
-          ...NAME,
-          maxLength: 1024,
-          description: "Private to the tenant and user. The model sees its earlier runs.",
-        },
-        ...FOR_TOOLS,
+        ...RUN_FIELDS,
         stream: { type: "boolean", description: "Whether the run's events include text as it is written." },
       },
       required: ["agent", "input"],
@@ -87,19 +79,16 @@ const list = route(
         status: { enum: ["queued", "running", "waiting", "succeeded", "failed", "cancelled"] },
         agent: NAME,
         user: NAME,
-        cursor: { type: "string", maxLength: 256 },
+        cursor: CURSOR,
         limit: { type: "integer", minimum: 1, maximum: 100, default: 20 },
       },
       additionalProperties: false,
     },
   },
   async ({ services, caller, query: { cursor, ...filter } }) => {
-    const before = cursor && Buffer.from(cursor, "base64url").toString();
-    if (before !== undefined && !/^\d{14}#[\w#.-]+$/.test(before)) {
-      throw new Refusal(400, "invalid_request", "The cursor is not one that a page of runs gave.");
-    }
-    const page = await listRuns(services, caller.tenant, { ...filter, before });
-    return Response.json({ ...page, cursor: page.cursor && Buffer.from(page.cursor).toString("base64url") });
+    return Response.json(
+      encodeCursor(await listRuns(services, caller.tenant, { ...filter, before: decodeCursor(cursor) })),
+    );
   },
 );
 

@@ -3,7 +3,8 @@ import type { JsonObject } from "../core/json.ts";
 // The replies of src/client/views.ts, as JSON Schema. They stay open, since a later release may add fields.
 
 type Fields = Record<string, JsonObject>;
-type ViewName = "Failure" | "Usage" | "Call" | "Turn" | "Run" | "AuditEntry" | "Agent" | "ApiKey" | "Problem";
+type ViewName =
+  "Failure" | "Usage" | "Call" | "Turn" | "Run" | "AuditEntry" | "Agent" | "ApiKey" | "Batch" | "RowResult" | "Problem";
 
 export const TEXT = { type: "string" };
 export const COUNT = { type: "integer", minimum: 0 };
@@ -103,6 +104,37 @@ export const VIEWS: Record<ViewName, JsonObject> = {
     { id: TEXT, name: TEXT, tenant: TEXT, scopes: listOf(TEXT), createdAt: TIME },
     { key: { ...TEXT, description: "Only when the key is made." }, revoked: TRUE },
   ),
+  Batch: record({
+    id: TEXT,
+    name: orNull(TEXT),
+    agent: TEXT,
+    status: { enum: ["uploading", "running", "waiting", "paused", "cancelling", "completed", "cancelled"] },
+    pause: orNull(record({ code: { enum: ["requested", "max_tokens", "limit", "failures"] }, message: TEXT })),
+    concurrency: COUNT,
+    maxTokens: orNull(COUNT),
+    limit: orNull(COUNT),
+    rows: COUNT,
+    counts: record({
+      pending: COUNT,
+      running: COUNT,
+      waiting: COUNT,
+      succeeded: COUNT,
+      failed: COUNT,
+      cancelled: COUNT,
+    }),
+    usage: view("Usage"),
+    createdAt: TIME,
+    startedAt: orNull(TIME),
+    endedAt: orNull(TIME),
+  }),
+  RowResult: record({
+    index: COUNT,
+    id: TEXT,
+    status: { enum: ["pending", "waiting", "succeeded", "failed", "cancelled"] },
+    output: ANY_JSON,
+    error: orNull(view("Failure")),
+    runId: orNull(TEXT),
+  }),
   Problem: record(
     { type: TEXT, title: TEXT, status: COUNT, code: TEXT, detail: TEXT },
     { runId: TEXT, error: OPENAI_ERROR },

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { CreateTableCommand, DescribeTableCommand, type DynamoDBClient } from "@aws-sdk/client-dynamodb";
 import { CreateQueueCommand, GetQueueAttributesCommand, type SQSClient } from "@aws-sdk/client-sqs";
+import { queueSuffix } from "../aws/settings.ts";
 import { TABLE_SHAPE } from "../aws/table-shape.ts";
 import type { QueueName } from "../queue/queues.ts";
 
@@ -31,7 +32,7 @@ export interface LocalQueue {
 }
 
 export async function ensureQueue(client: SQSClient, queue: QueueName): Promise<LocalQueue> {
-  const name = queue.replace(":", "-");
+  const name = queueSuffix(queue);
   const deadLetters = await createQueue(client, `doggedly-dead-${name}`, {});
   const redrive = { deadLetterTargetArn: deadLetters.arn, maxReceiveCount: MAX_RECEIVE_COUNT };
   const created = await createQueue(client, `doggedly-${name}`, { RedrivePolicy: JSON.stringify(redrive) });

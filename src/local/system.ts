@@ -3,14 +3,15 @@ import { getRequestListener } from "@hono/node-server";
 import type { App, Log } from "../app/types.ts";
 import { dynamoClient, sqsClient } from "../aws/clients.ts";
 import { sqsHandler } from "../aws/sqs-handler.ts";
+import { createIntake } from "../batch/intake.ts";
 import { createLoop } from "../engine/loop.ts";
 import type { LoopServices, MessageHandler } from "../engine/services.ts";
 import { sweep } from "../engine/sweeper.ts";
-import { handlerTimeoutMs, queuesOf } from "../engine/topology.ts";
+import { handlerTimeoutMs, queuesOf, workQueueOf } from "../engine/topology.ts";
 import { createWorker } from "../engine/worker.ts";
 import { createApi } from "../http/api.ts";
 import { askModel } from "../models/ask-model.ts";
-import type { QueueName } from "../queue/queues.ts";
+import type { HintQueue, QueueName } from "../queue/queues.ts";
 import { sqsQueues } from "../queue/sqs-queues.ts";
 import { dynamoTable } from "../store/dynamo-table.ts";
 import { localAdminKey } from "./admin-key.ts";
@@ -48,6 +49,8 @@ export interface LocalSystem {
   dynamodbUrl: string;
   sqsUrl: string;
   tableName: string;
+  intakeQueueUrl: string;
+  resultsQueueUrl: string;
   /** Work that is under way gets a moment to finish. The rest is taken up at the next start, as after a crash. */
   close(): Promise<void>;
 }
@@ -67,12 +70,15 @@ export function startLocalSystem(options: LocalOptions): Promise<LocalSystem> {
     const sqs = sqsClient({ endpoint: sqsUrl });
     onClose(() => sqs.destroy());
     const queues = new Map<QueueName, LocalQueue>();
-    for (const name of queuesOf(app)) queues.set(name, await ensureQueue(sqs, name).catch(cannotUse("SQS", sqsUrl)));
-    const urlOf = (name: QueueName): string => {
+    const consumed = [...queuesOf(app), "intake" as const];
+    for (const name of [...consumed, "results" as const])
+      queues.set(name, await ensureQueue(sqs, name).catch(cannotUse("SQS", sqsUrl)));
+    const queueNamed = (name: QueueName): LocalQueue => {
       const queue = queues.get(name);
       if (!queue) throw new Error(`This app has no ${name} queue.`);
-      return queue.url;
+      return queue;
     };
+    const urlOf = (name: QueueName): string => queueNamed(name).url;
 
     const { halt, ...local } = localServices(dynamoTable(dynamodb, TABLE_NAME), sqsQueues(sqs, urlOf), options.log);
     const services = { ...local, app, askModel, secrets: localSecrets(options.secrets ?? process.env) };
@@ -93,17 +99,28 @@ export function startLocalSystem(options: LocalOptions): Promise<LocalSystem> {
       sweep(services).catch((error) => log.error("A sweep failed.", { error })),
     );
 
-    const pollers = [...queues].map(([name, queue]) => {
+    const pollers = consumed.map((name) => {
+      const queue = queueNamed(name);
       const handler = sqsHandler(handlerOf(name, services), services);
       return startPoller({ client: sqs, queue, handler, timeoutMs: handlerTimeoutMs(app, name), clock, log });
     });
     onClose(() => Promise.all(pollers.map((stop) => stop())));
 
-    return { url, adminKey, dynamodbUrl, sqsUrl, tableName: TABLE_NAME };
+    return {
+      url,
+      adminKey,
+      dynamodbUrl,
+      sqsUrl,
+      tableName: TABLE_NAME,
+      intakeQueueUrl: urlOf("intake"),
+      resultsQueueUrl: urlOf("results"),
+    };
   });
 }
 
-function handlerOf(queue: QueueName, services: LoopServices): MessageHandler {
+function handlerOf(name: HintQueue | "intake", services: LoopServices): MessageHandler {
+  if (name === "intake") return createIntake(services);
+  const queue = workQueueOf(name);
   return queue === "loop" ? createLoop(services) : createWorker(services, queue.slice("worker:".length));
 }
 

@@ -1,4 +1,10 @@
-export type QueueName = "loop" | `worker:${string}`;
+/** Named for the function that it feeds. */
+export type WorkQueue = "loop" | `worker:${string}`;
+
+/** Each work queue has a twin for batches and jobs, so that no interactive run waits behind them. */
+export type HintQueue = WorkQueue | `bulk:${WorkQueue}`;
+
+export type QueueName = HintQueue | "intake" | "results";
 
 export const MAX_DELAY_SECONDS = 900;
 

@@ -18,7 +18,7 @@ export const LAST = "~";
 
 export type Listing = Exclude<RunStatus, "queued" | "running"> | "active";
 
-function padded(number: number, digits: number): string {
+export function padded(number: number, digits: number): string {
   return String(number).padStart(digits, "0");
 }
 
@@ -80,19 +80,40 @@ export function parseListSort(sort: string): { runId: string; agent: string } {
   return { runId, agent };
 }
 
+type IndexKeys = NonNullable<Placement["indexKeys"]>;
+
+function shardOf(nonce: string, shards: number): number {
+  return Number.parseInt(nonce.slice(0, 8), 16) % shards;
+}
+
+export function dueKeys(nonce: string, wakeAt: number | undefined): IndexKeys {
+  if (wakeAt === undefined) return {};
+  return {
+    [INDEXES.due.partition]: duePartition(shardOf(nonce, DUE_SHARDS)),
+    [INDEXES.due.sort]: sortableTime(wakeAt),
+  };
+}
+
+/** A batch's rows would crowd every other run out of the list, so one is listed only while it needs a person. */
+function listKeys(head: RunHead, nonce: string): IndexKeys {
+  if (head.batchRow && head.status !== "waiting") return {};
+  return {
+    [INDEXES.list.partition]: listPartition(head.tenant, listingOf(head.status), shardOf(nonce, LIST_SHARDS)),
+    [INDEXES.list.sort]: `${sortableTime(head.createdAt)}#${head.runId}#${head.agent}`,
+  };
+}
+
 export function placeHead(head: RunHead): Placement {
-  const spread = Number.parseInt(addressOf(head.runId).nonce, 16);
-  const isDue = head.wakeAt !== undefined;
+  const { nonce } = addressOf(head.runId);
   return {
     key: headKey(head),
-    deleteAt: isDue ? undefined : head.expiresAt && head.expiresAt + QUIET_MS,
-    indexKeys: {
-      [INDEXES.due.partition]: isDue ? duePartition(spread % DUE_SHARDS) : undefined,
-      [INDEXES.due.sort]: isDue ? sortableTime(head.wakeAt ?? 0) : undefined,
-      [INDEXES.list.partition]: listPartition(head.tenant, listingOf(head.status), spread % LIST_SHARDS),
-      [INDEXES.list.sort]: `${sortableTime(head.createdAt)}#${head.runId}#${head.agent}`,
-    },
+    deleteAt: head.wakeAt === undefined ? head.expiresAt && head.expiresAt + QUIET_MS : undefined,
+    indexKeys: { ...dueKeys(nonce, head.wakeAt), ...listKeys(head, nonce) },
   };
+}
+
+export function rateKey(model: string, window: number, counter: number): ItemKey {
+  return { pk: `rate#${model}#${window}#${counter}`, sk: "count" };
 }
 
 export function businessKeyKey(tenant: string, key: string): ItemKey {

@@ -1,0 +1,121 @@
+import type { BatchPause } from "../client/batch-views.ts";
+import type { Failure } from "../client/views.ts";
+import { mayStartRows, pause, release, slotHolders, workingGrants } from "../core/batch.ts";
+import type { BatchHead, Block, Grant } from "../core/batch-records.ts";
+import { countRow, isFailingAlike, parkRow, startRow, totalTally } from "../core/block.ts";
+import type { HintOf } from "../core/hints.ts";
+import { send } from "../engine/send.ts";
+import type { AppServices } from "../engine/services.ts";
+import { placeBlock, readBatch, readBlock, readBlocks } from "../store/batches.ts";
+import { contention, type Stored, swapDocument } from "../store/documents.ts";
+import { changeBatch, toBlocks } from "./control.ts";
+import { lookAtRow, nextRow, startRun } from "./rows.ts";
+
+interface Look {
+  block: Block;
+  /** Of a row that has just failed. */
+  failure?: Failure;
+}
+
+/** Counts the block's rows that have ended, starts its next one, and hands the block back when it has no more. */
+export async function tendBlock(services: AppServices, hint: HintOf<"block">): Promise<void> {
+  for (const _ of contention()) {
+    const seen = await readBatch(services, hint);
+    if (!seen) return;
+    const grant = seen.value.grants.find(({ block }) => block === hint.block);
+    if (!grant) return wakeSuccessors(services, seen.value, seen.value, hint);
+    const stored = await readBlock(services, seen.value, grant);
+    const look = await lookAtRows(services, seen.value, grant, stored.value, hint);
+    const batch = await pauseIfNeeded(services, seen, grant, look);
+    const block = await withNextRow(services, batch.value, grant, look.block);
+
+    if (block !== stored.value) {
+      if (!(await swapDocument(services, placeBlock(batch.value, grant), block, stored.rev)).won) continue;
+      const row = block.running;
+      if (row !== undefined && row !== stored.value.running)
+        await startRun(services, { head: batch.value, grant, row });
+    }
+    const after = await changeBatch(
+      services,
+      batch,
+      (head, moment) => release(head, grant.block, block, moment),
+      hint.id,
+    );
+    return wakeSuccessors(services, batch.value, after.value, hint);
+  }
+}
+
+async function lookAtRows(
+  services: AppServices,
+  head: BatchHead,
+  grant: Grant,
+  from: Block,
+  hint: HintOf<"block">,
+): Promise<Look> {
+  const look: Look = { block: from };
+  const waiting = from.waiting.filter((row) => (hint.row ?? row) === row);
+  for (const row of from.running === undefined ? waiting : [from.running, ...waiting]) {
+    const site = { head, grant, row };
+    const state = await lookAtRow(services, site);
+    if (state.kind === "absent") await startRun(services, site);
+    if (state.kind === "waiting") look.block = parkRow(look.block, row);
+    if (state.kind !== "ended") continue;
+    look.block = countRow(look.block, row, state.run, services.clock.now());
+    look.failure = state.run.error ?? look.failure;
+  }
+  return look;
+}
+
+/** Reads the other blocks, so only when there is a budget to keep, or a failure to compare. */
+async function pauseIfNeeded(
+  services: AppServices,
+  batch: Stored<BatchHead>,
+  grant: Grant,
+  { block, failure }: Look,
+): Promise<Stored<BatchHead>> {
+  const { value: head } = batch;
+  const { maxTokens } = head;
+  const wantsRow = block.running === undefined && block.next < grant.to;
+  const hasMoreRows = wantsRow || head.cursor < head.rows;
+  const mustLook = (maxTokens !== undefined && wantsRow) || (failure && hasMoreRows);
+  if (head.state !== "running" || !mustLook) return batch;
+
+  const others = (maxTokens === undefined ? workingGrants(head) : head.grants).filter((other) => other !== grant);
+  const blocks = [block, ...(await readBlocks(services, head, others))];
+  const { inputTokens, outputTokens } = totalTally(head, blocks);
+  let reason: BatchPause;
+  if (failure && isFailingAlike(head, blocks)) {
+    reason = {
+      code: "failures",
+      message: `Nearly every row fails alike. The latest: ${failure.message.slice(0, 500)}`,
+    };
+  } else if (maxTokens !== undefined && inputTokens + outputTokens >= maxTokens) {
+    reason = { code: "max_tokens", message: `The batch has used its budget of ${maxTokens} tokens.` };
+  } else return batch;
+  // Not over a resume that has come since, which had the last word.
+  return changeBatch(services, batch, (now, moment) =>
+    now.watchFrom === head.watchFrom && now.maxTokens === maxTokens ? pause(now, reason, moment) : undefined,
+  );
+}
+
+async function withNextRow(services: AppServices, head: BatchHead, grant: Grant, block: Block): Promise<Block> {
+  if (block.next >= grant.to) return block;
+  // Written down, so that a writer which has not seen the cancel loses its swap.
+  if (head.state === "cancelled") return { ...block, next: grant.to };
+  if (block.running !== undefined || !mayStartRows(head, grant)) return block;
+  const row = await nextRow(services, head, grant, block.next);
+  return row < grant.to ? startRow(block, row, grant) : { ...block, next: grant.to };
+}
+
+/** The blocks that this message granted, also if it is a redelivery, and those that have moved up into a slot. */
+function wakeSuccessors(
+  services: AppServices,
+  before: BatchHead,
+  after: BatchHead,
+  hint: HintOf<"block">,
+): Promise<void> {
+  const hadSlot = new Set(slotHolders(before).map(({ block }) => block));
+  const hasMovedUp = ({ block }: Grant): boolean => !hadSlot.has(block) && block < before.blocksGranted;
+  const woken = slotHolders(after).filter((grant) => grant.hint === hint.id || hasMovedUp(grant));
+  return send(services, toBlocks(services, after, woken));
+}

@@ -1,0 +1,117 @@
+import type { BatchPause } from "../client/batch-views.ts";
+import type { BatchHead, BatchSettings, Block, Grant } from "./batch-records.ts";
+import { addTallies, isExhausted, latestOutcomes } from "./block.ts";
+import { clamp, MINUTE_MS } from "./time.ts";
+
+// The moves of a batch's head. Each returns the next one, or `undefined` for no change.
+
+const MAX_BLOCK_ROWS = 50;
+/** Bounds the head. With this many blocks waiting for people, no more rows start until some are decided. */
+export const MAX_PARKED_BLOCKS = 1_000;
+
+export interface Moment {
+  now: number;
+  hint?: string;
+}
+
+export function workingGrants({ grants }: BatchHead): Grant[] {
+  return grants.filter((grant) => !grant.parked);
+}
+
+/** After the concurrency is lowered there are more blocks than slots, and the later ones wait to move up. */
+export function slotHolders(head: BatchHead): Grant[] {
+  return workingGrants(head).slice(0, head.concurrency);
+}
+
+export function mayStartRows(head: BatchHead, { block }: Grant): boolean {
+  return head.state === "running" && slotHolders(head).some((grant) => grant.block === block);
+}
+
+/** Fills the free slots, and moves on to whatever comes when no work is left. Every change ends with this. */
+export function settle(from: BatchHead, { now, hint }: Moment): BatchHead {
+  let head = from;
+  if (head.state === "running") head = grantBlocks(head, hint);
+  if (head.state === "running" && workingGrants(head).length === 0) {
+    if (head.retry && head.cursor >= head.rows) {
+      head = grantBlocks({ ...head, retry: undefined, pass: head.pass + 1, cursor: 0 }, hint);
+    } else if (head.cursor >= head.rows) {
+      if (head.grants.length === 0) head = { ...head, state: "completed" };
+    } else if (head.cursor >= endOfPass(head)) {
+      head = { ...head, state: "paused", pause: { code: "limit", message: `The first ${head.cursor} rows have run.` } };
+    }
+  }
+  const hasEnded = (head.state === "completed" || head.state === "cancelled") && head.grants.length === 0;
+  if (hasEnded) return { ...head, endedAt: head.endedAt ?? now, wakeAt: undefined };
+  return {
+    ...head,
+    endedAt: undefined,
+    wakeAt: Math.min(head.wakeAt ?? Number.POSITIVE_INFINITY, nextWake(head, now)),
+  };
+}
+
+function endOfPass({ rows, limit, pass }: BatchHead): number {
+  return pass === 1 ? Math.min(rows, limit ?? rows) : rows;
+}
+
+function grantBlocks(head: BatchHead, hint: string | undefined): BatchHead {
+  const end = endOfPass(head);
+  const grants = [...head.grants];
+  const working = workingGrants(head).length;
+  const free = grants.length - working < MAX_PARKED_BLOCKS ? head.concurrency - working : 0;
+  let { cursor, blocksGranted } = head;
+  for (let slot = 0; slot < free && cursor < end; slot++) {
+    // Smaller toward the end, so that the slots finish together.
+    const size = clamp(Math.floor((end - cursor) / (2 * head.concurrency)), 1, MAX_BLOCK_ROWS);
+    grants.push({ block: blocksGranted++, pass: head.pass, from: cursor, to: cursor + size, hint });
+    cursor += size;
+  }
+  return { ...head, grants, cursor, blocksGranted };
+}
+
+export function isBusy(head: BatchHead): boolean {
+  return (head.state === "running" || head.state === "cancelled") && workingGrants(head).length > 0;
+}
+
+export function nextWake(head: BatchHead, now: number): number {
+  if (head.state === "uploading") return head.closesAt;
+  return now + (isBusy(head) ? MINUTE_MS : 10 * MINUTE_MS);
+}
+
+/** Takes a finished block off the head, or parks one that has only waiting rows left. */
+export function release(head: BatchHead, number: number, block: Block, moment: Moment): BatchHead | undefined {
+  const grant = head.grants.find((other) => other.block === number);
+  if (!grant || !isExhausted(block, grant)) return undefined;
+  if (block.waiting.length > 0) {
+    if (grant.parked) return undefined;
+    const grants = head.grants.map((other) =>
+      other === grant ? { ...grant, hint: undefined, parked: true as const } : other,
+    );
+    return settle({ ...head, grants }, moment);
+  }
+  const grants = head.grants.filter((other) => other !== grant);
+  const recent = latestOutcomes([...head.recent, ...block.recent]);
+  return settle({ ...head, grants, tally: addTallies(head.tally, block.tally), recent }, moment);
+}
+
+export function pause(head: BatchHead, reason: BatchPause, moment: Moment): BatchHead | undefined {
+  return head.state === "running" ? settle({ ...head, state: "paused", pause: reason }, moment) : undefined;
+}
+
+/** Also starts a batch whose upload is complete, and changes the settings of one that is running. */
+export function resume(head: BatchHead, settings: Partial<BatchSettings>, moment: Moment): BatchHead | undefined {
+  if (head.state === "completed" || head.state === "cancelled") return undefined;
+  const watchFrom = head.state === "running" ? head.watchFrom : moment.now;
+  const startedAt = head.startedAt ?? moment.now;
+  return settle({ ...head, ...settings, state: "running", pause: undefined, watchFrom, startedAt }, moment);
+}
+
+/** The failed rows run again once every row has had its first try. */
+export function retryFailed(head: BatchHead, retryKey: string, moment: Moment): BatchHead | undefined {
+  if (head.state === "uploading" || head.state === "cancelled" || head.retryKey === retryKey) return undefined;
+  return resume({ ...head, state: "paused", retry: true, retryKey }, {}, moment);
+}
+
+export function cancel(head: BatchHead, moment: Moment): BatchHead | undefined {
+  if (head.state === "completed" || head.state === "cancelled") return undefined;
+  return settle({ ...head, state: "cancelled", pause: undefined }, moment);
+}

@@ -1,0 +1,130 @@
+import type { BatchRow } from "../client/batch-views.ts";
+import type { BatchHead, BatchRef, Block, Grant, RowRecord } from "../core/batch-records.ts";
+import { freshBlock } from "../core/block.ts";
+import { QUIET_MS } from "../core/expiry.ts";
+import { type Placement, readDocument, readDocuments, type Storage, type Stored, swapDocument } from "./documents.ts";
+import { dueKeys, padded, sortableTime } from "./layout.ts";
+import { INDEXES, type ItemKey } from "./table.ts";
+
+// Where a batch's records live: stored format. They are spread so that no partition takes a write for every row.
+
+export const BATCH_SORT_KEY = "batch";
+
+/** Inputs and results each share a partition by this many rows. */
+export const SHELF_ROWS = 100;
+/** Starting a row reads its whole segment. */
+const SEGMENT_UNITS = 8_000;
+
+export function batchKey({ tenant, batchId }: BatchRef): ItemKey {
+  return { pk: `batch#${tenant}#${batchId}`, sk: BATCH_SORT_KEY };
+}
+
+export function batchListPartition(tenant: string): string {
+  return `batches#${tenant}`;
+}
+
+export function placeBatch(head: BatchHead): Placement {
+  return {
+    key: batchKey(head),
+    deleteAt: head.wakeAt === undefined ? head.expiresAt : undefined,
+    indexKeys: {
+      ...dueKeys(head.nonce, head.wakeAt),
+      [INDEXES.list.partition]: batchListPartition(head.tenant),
+      [INDEXES.list.sort]: `${sortableTime(head.createdAt)}#${head.batchId}`,
+    },
+  };
+}
+
+function placePart(head: BatchHead, part: string, sk: string): Placement {
+  return { key: { pk: `batch#${head.tenant}#${head.nonce}#${part}`, sk }, deleteAt: head.expiresAt + QUIET_MS };
+}
+
+export function placeBlock(head: BatchHead, { block }: Grant): Placement {
+  return placePart(head, `block#${block}`, "block");
+}
+
+export function placePage(head: BatchHead, offset: number): Placement {
+  return placePart(head, `page#${offset}`, "page");
+}
+
+function placeOnShelf(head: BatchHead, kind: "inputs" | "results", row: number): Placement {
+  return placePart(head, `${kind}#${Math.floor(row / SHELF_ROWS)}`, `row#${padded(row, 9)}`);
+}
+
+export function placeRow(head: BatchHead, row: number): Placement {
+  return placeOnShelf(head, "results", row);
+}
+
+export function endOfShelf(row: number): number {
+  return (Math.floor(row / SHELF_ROWS) + 1) * SHELF_ROWS;
+}
+
+export function readBatch(storage: Storage, batch: BatchRef): Promise<Stored<BatchHead> | undefined> {
+  return readDocument<BatchHead>(storage, batchKey(batch));
+}
+
+export async function readBlock(
+  storage: Storage,
+  head: BatchHead,
+  grant: Grant,
+): Promise<{ value: Block; rev?: string }> {
+  return (await readDocument<Block>(storage, placeBlock(head, grant).key)) ?? { value: freshBlock(grant) };
+}
+
+export function readBlocks(storage: Storage, head: BatchHead, grants = head.grants): Promise<Block[]> {
+  return Promise.all(grants.map(async (grant) => (await readBlock(storage, head, grant)).value));
+}
+
+/** In segments, each keyed by its first row and within one shelf. The same rows always give the same segments. */
+export async function writeInputs(
+  storage: Storage,
+  head: BatchHead,
+  offset: number,
+  rows: readonly BatchRow[],
+): Promise<void> {
+  const segments: { first: number; units: number; rows: BatchRow[] }[] = [];
+  for (const [at, row] of rows.entries()) {
+    const open = segments.at(-1);
+    const units = row.input.length + (row.id?.length ?? 0);
+    if (open && (offset + at) % SHELF_ROWS !== 0 && open.units + units <= SEGMENT_UNITS) {
+      open.rows.push(row);
+      open.units += units;
+    } else segments.push({ first: offset + at, units, rows: [row] });
+  }
+  await Promise.all(
+    segments.map((segment) =>
+      swapDocument(storage, placeOnShelf(head, "inputs", segment.first), segment.rows, undefined),
+    ),
+  );
+}
+
+/** From `from` to the end of its segment, so at least that one row. */
+export async function readInputs(storage: Storage, head: BatchHead, from: number): Promise<BatchRow[]> {
+  const { pk, sk } = placeOnShelf(head, "inputs", from).key;
+  const [segment] = await readDocuments<BatchRow[]>(storage, {
+    partition: pk,
+    from: "row#",
+    to: sk,
+    descending: true,
+    limit: 1,
+  });
+  const rows = segment?.value.slice(from - rowOf(segment.key)) ?? [];
+  if (rows.length === 0) throw new Error(`The input of row ${from} is missing.`);
+  return rows;
+}
+
+/** By row, from `from` up to `to` or the end of the shelf, whichever comes first. */
+export async function readRows(
+  storage: Storage,
+  head: BatchHead,
+  from: number,
+  to: number,
+): Promise<Map<number, RowRecord>> {
+  const { pk, sk } = placeRow(head, from).key;
+  const range = { partition: pk, from: sk, to: placeRow(head, Math.min(to, endOfShelf(from)) - 1).key.sk };
+  return new Map((await readDocuments<RowRecord>(storage, range)).map(({ key, value }) => [rowOf(key), value]));
+}
+
+function rowOf({ sk }: ItemKey): number {
+  return Number(sk.slice("row#".length));
+}
