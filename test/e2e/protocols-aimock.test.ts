@@ -21,11 +21,7 @@ function onResults(patterns: RegExp[], response) {
     const results = messages.filter(({ role }) => role === "tool").map(({ content }) => content);
     return results.length === patterns.length && patterns.every((pattern, at) => pattern.test(results[at]));
   };
-  // Left alone, the mock ends Gemini's calls with FUNCTION_CALL, where the real API says STOP.
-  mock.on(
-    { systemMessage: "outdoor gear", userMessage: "SP-1024", toolName: "refund_order", predicate },
-    { ...response, finishReason: "stop" },
-  );
+  mock.on({ systemMessage: "outdoor gear", userMessage: "SP-1024", toolName: "refund_order", predicate }, response);
 }
 
 beforeAll(async () => {

@@ -5,7 +5,8 @@ import { countOf, objectOf, objectsOf, textOf } from "../wire-values.ts";
 import { callsIn } from "./forms.ts";
 
 const ENDINGS: [RegExp, ModelReply["ending"]][] = [
-  [/^STOP$/, "complete"],
+  // The second is not Google's, but mocks and gateways send it.
+  [/^(STOP|FUNCTION_CALL)$/, "complete"],
   [/^MAX_TOKENS$/, "truncated"],
   [/^(IMAGE_)?(SAFETY|RECITATION|BLOCKLIST|PROHIBITED_CONTENT|SPII|MODEL_ARMOR|LANGUAGE)$/, "refused"],
 ];
