@@ -1,5 +1,6 @@
 import type { Protocol } from "../app/types.ts";
 import type { Json, JsonObject } from "../core/json.ts";
+import { type Batches, batchesOver } from "./batches.ts";
 import type { RunEvent } from "./event-views.ts";
 import { followEvents, type Resumption } from "./events.ts";
 import { type ClientOptions, createTransport } from "./transport.ts";
@@ -107,6 +108,7 @@ export interface Client {
     /** A run with no model. However it ends, its `output` is the array to append to your history. */
     create(body: NewToolCalls, options?: CreateOptions): Promise<Run>;
   };
+  batches: Batches;
   /** `create` and `revoke` are not sent twice either. */
   keys: {
     /** `key` is shown this once. */
@@ -208,6 +210,7 @@ export function createClient(options: ClientOptions): Client {
         act(runId, onCall(callId, "resolve"), { ...resolution, ...options }),
     },
     toolCalls: { create: (body, options) => start("/v1/tool-calls", body, options) },
+    batches: batchesOver(transport),
     keys: {
       create: (body, { signal } = {}) => send({ method: "POST", path: "/v1/keys", body, signal }),
       list: async ({ signal } = {}) =>

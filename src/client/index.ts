@@ -1,4 +1,15 @@
 export { ApiError, ConnectionError } from "./api-error.ts";
+export type {
+  Batch,
+  BatchPage,
+  BatchRow,
+  BatchStatus,
+  JobResult,
+  RowResult,
+  RowResultPage,
+  RowStatus,
+} from "./batch-views.ts";
+export type { BatchSettings, NewBatch } from "./batches.ts";
 export {
   type Client,
   createClient,
