@@ -8,14 +8,14 @@ import type { IQueue } from "aws-cdk-lib/aws-sqs";
 import { Construct } from "constructs";
 import { DEFAULT_WORKER } from "../src/app/names.ts";
 import type { MetricName } from "../src/aws/metric-names.ts";
-import { queueSuffix } from "../src/aws/settings.ts";
 import { createApiFunction } from "./api-function.ts";
 import { problemsOf } from "./check-props.ts";
 import { createConsumerFunction, timeoutOf } from "./consumer-function.ts";
 import { openFrontDoor } from "./front-door.ts";
-import { HintQueue } from "./hint-queue.ts";
+import { createIntakeFunction } from "./intake-function.ts";
 import { Monitoring } from "./monitoring.ts";
 import type { AgentRuntimeProps } from "./props.ts";
+import { ConsumedQueue, createResultsQueue } from "./queues.ts";
 import { readManifest } from "./read-manifest.ts";
 import type { Shared } from "./runtime-function.ts";
 import { admitLogs, createAdminKey, createTable } from "./storage.ts";
@@ -34,13 +34,19 @@ export class AgentRuntime extends Construct {
   readonly table: ITable;
   /** The app's secret `NAME` is `secretPrefix + NAME` in Secrets Manager. */
   readonly secretPrefix: string;
+  /** Takes jobs: `{ id, agent, input, threadId?, user?, context? }`. Whoever may send to it acts as the app's `intake`. */
+  readonly intakeQueue: IQueue;
+  /** Gets `{ id, runId, status, output, error }` for each job, at least once. */
+  readonly resultsQueue: IQueue;
   /** Serves HTTP. */
   readonly apiFunction: LambdaFunction;
   /** Asks the model, and runs the tools that are `inline`. */
   readonly loopFunction: LambdaFunction;
+  /** Turns jobs into runs. */
+  readonly intakeFunction: LambdaFunction;
   /** Wakes overdue runs, every minute. */
   readonly sweeperFunction: LambdaFunction;
-  /** By the queue whose failures they hold: `loop`, `worker:default` and so on. */
+  /** By the queue whose failures they hold: `loop`, `worker:default`, `bulk:loop`, `intake` and so on. */
   readonly deadLetterQueues: Readonly<Record<string, IQueue>>;
   readonly alarms: readonly Alarm[];
   readonly dashboard: Dashboard;
@@ -60,14 +66,17 @@ export class AgentRuntime extends Construct {
     this.adminKeySecret = props.adminKeySecret ?? createAdminKey(this, props);
     this.secretPrefix = props.secretPrefix ?? `${Stack.of(this).stackName}/`;
 
-    const lanes = manifest.consumers.flatMap((consumer) =>
-      consumer.queues.map((name) => {
-        const options = { runtimeName, name, timeout: timeoutOf(consumer), encryptionKey };
-        const { queue, deadLetters, node } = new HintQueue(this, `Queue-${queueSuffix(name)}`, options);
-        return { consumer, name, id: node.id, queue, deadLetters };
-      }),
-    );
-    this.deadLetterQueues = Object.fromEntries(lanes.map(({ name, deadLetters }) => [name, deadLetters]));
+    const site = { runtimeName, encryptionKey };
+    const fed = manifest.consumers.map((consumer) => ({
+      consumer,
+      sources: consumer.queues.map((name) => new ConsumedQueue(this, { ...site, name, timeout: timeoutOf(consumer) })),
+    }));
+    const hints = fed.flatMap(({ sources }) => sources);
+    const intake = new ConsumedQueue(this, { ...site, name: "intake", timeout: timeoutOf(manifest.intake) });
+    const consumed = [...hints, intake];
+    this.intakeQueue = intake.queue;
+    this.resultsQueue = createResultsQueue(this, site);
+    this.deadLetterQueues = Object.fromEntries(consumed.map(({ queueName, deadLetters }) => [queueName, deadLetters]));
 
     const shared: Shared = {
       props,
@@ -75,13 +84,14 @@ export class AgentRuntime extends Construct {
       entry: resolve(props.entry),
       secretPrefix: this.secretPrefix,
       table: this.table,
-      queues: lanes.map(({ queue }) => queue),
+      hintQueues: hints.map(({ queue }) => queue),
+      resultsQueue: this.resultsQueue,
     };
-    for (const consumer of manifest.consumers) {
-      const sources = new Map(lanes.filter((lane) => lane.consumer === consumer).map((lane) => [lane.id, lane.queue]));
+    for (const { consumer, sources } of fed) {
       this.consumers.set(consumer.worker, createConsumerFunction(this, shared, consumer, manifest.protocols, sources));
     }
     this.loopFunction = this.consumer(undefined);
+    this.intakeFunction = createIntakeFunction(this, shared, timeoutOf(manifest.intake), this.intakeQueue);
     this.sweeperFunction = createSweeperFunction(this, shared);
     this.apiFunction = createApiFunction(this, shared, this.adminKeySecret);
     this.url = openFrontDoor(this, this.apiFunction, props);
@@ -89,8 +99,16 @@ export class AgentRuntime extends Construct {
     const consumers = [...this.consumers].map(([worker, lambda]) => [worker ? `worker:${worker}` : "loop", lambda]);
     this.monitoring = new Monitoring(this, "Monitoring", {
       metricsDimension: runtimeName,
-      functions: { api: this.apiFunction, ...Object.fromEntries(consumers), sweeper: this.sweeperFunction },
-      queues: Object.fromEntries(lanes.map(({ name, queue }) => [name, queue])),
+      functions: {
+        api: this.apiFunction,
+        ...Object.fromEntries(consumers),
+        intake: this.intakeFunction,
+        sweeper: this.sweeperFunction,
+      },
+      queues: {
+        ...Object.fromEntries(consumed.map(({ queueName, queue }) => [queueName, queue])),
+        results: this.resultsQueue,
+      },
       deadLetterQueues: this.deadLetterQueues,
       table: this.table,
       alarmTopic: props.alarmTopic,

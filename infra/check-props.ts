@@ -1,6 +1,6 @@
 import { Token } from "aws-cdk-lib";
 import type { Manifest } from "./manifest.ts";
-import { type AgentRuntimeProps, FrontDoor } from "./props.ts";
+import { type AgentRuntimeProps, type ConsumerOptions, FrontDoor } from "./props.ts";
 
 const SECRET_PREFIX_PATTERN = /^[\w/+=.@-]{1,256}$/;
 /** Of Lambda's 4 KB. The rest is for the runtime's own variables. */
@@ -20,6 +20,9 @@ export function problemsOf(props: AgentRuntimeProps, { consumers }: Manifest): s
       props.secrets ?? {},
       consumers.flatMap(({ secrets }) => secrets),
     ),
+    ...capProblems("", props),
+    ...capProblems("loop.", props.loop),
+    ...Object.entries(workers).flatMap(([name, options]) => capProblems(`workers.${name}.`, options)),
     ...environmentProblems("environment", props.environment),
     ...Object.entries(workers).flatMap(([name, { environment }]) =>
       environment ? environmentProblems(`workers.${name}.environment`, { ...props.environment, ...environment }) : [],
@@ -44,6 +47,13 @@ function strangers(prop: string, given: object, known: string[]): string[] {
   return Object.keys(given)
     .filter((name) => !known.includes(name))
     .map((name) => `${prop} names "${name}", which the app does not use. It has: ${choices}.`);
+}
+
+/** The CDK's own message would call every cap `maxConcurrency`. */
+function capProblems(path: string, { maxConcurrency, bulkConcurrency }: ConsumerOptions = {}): string[] {
+  return Object.entries({ maxConcurrency, bulkConcurrency })
+    .filter(([, cap = 2]) => !Token.isUnresolved(cap) && !(Number.isInteger(cap) && cap >= 2 && cap <= 1_000))
+    .map(([name]) => `${path}${name} must be a whole number between 2 and 1000.`);
 }
 
 function environmentProblems(prop: string, environment: Readonly<Record<string, string>> = {}): string[] {

@@ -1,18 +1,17 @@
 import { Duration } from "aws-cdk-lib";
-import { EventSourceMapping, type Function as LambdaFunction } from "aws-cdk-lib/aws-lambda";
+import type { Function as LambdaFunction } from "aws-cdk-lib/aws-lambda";
 import type { ISecret } from "aws-cdk-lib/aws-secretsmanager";
-import type { IQueue } from "aws-cdk-lib/aws-sqs";
 import type { Construct } from "constructs";
 import type { Protocol } from "../src/app/types.ts";
 import { loopEntry, workerEntry } from "./entries.ts";
-import { grantConsume, grantRunRecords, grantSecret, grantSecretNamed } from "./grants.ts";
+import { capOf, FULL_DELIVERY, feed } from "./feed.ts";
+import { grantRunRecords, grantSecret, grantSecretNamed, grantSend } from "./grants.ts";
 import type { Consumer } from "./manifest.ts";
 import type { AgentRuntimeProps, NetworkOptions, WorkerOptions } from "./props.ts";
+import type { ConsumedQueue } from "./queues.ts";
 import { appEnvironment, createFunction, type FunctionSpec, type Shared } from "./runtime-function.ts";
 
-const DEFAULT_MAX_CONCURRENCY = 25;
-
-export function timeoutOf({ timeoutMs }: Consumer): Duration {
+export function timeoutOf({ timeoutMs }: Pick<Consumer, "timeoutMs">): Duration {
   return Duration.seconds(Math.ceil(timeoutMs / 1000));
 }
 
@@ -21,13 +20,13 @@ export function secretIdOf(secret: ISecret): string {
   return secret.secretFullArn ?? secret.secretName;
 }
 
-/** The loop or a worker, fed by `sources`, which are keyed by construct id. */
+/** The loop or a worker, fed by `sources`. */
 export function createConsumerFunction(
   scope: Construct,
   shared: Shared,
   consumer: Consumer,
   protocols: readonly Protocol[],
-  sources: ReadonlyMap<string, IQueue>,
+  sources: readonly ConsumedQueue[],
 ): LambdaFunction {
   const { props, entry } = shared;
   const { worker } = consumer;
@@ -45,7 +44,14 @@ export function createConsumerFunction(
   const lambda = createFunction(scope, worker === undefined ? "Loop" : `Worker-${worker}`, shared, spec);
   grantRunRecords(lambda, shared.table);
   provideSecrets(lambda, shared, consumer.secrets);
-  for (const [id, queue] of sources) feed(lambda, id, queue, options.maxConcurrency ?? props.maxConcurrency);
+  if (worker === undefined) grantSend(lambda, [shared.resultsQueue]);
+  for (const { node, queue, queueName } of sources) {
+    feed(lambda, node.id, queue, {
+      // Messages that come together share the bill for waiting on the model, but also a time-out and a crash.
+      batchSize: queueName === "bulk:loop" ? FULL_DELIVERY : 1,
+      maxConcurrency: capOf(queueName.startsWith("bulk:") ? "bulk" : "interactive", props, options),
+    });
+  }
   return lambda;
 }
 
@@ -62,16 +68,4 @@ function provideSecrets(lambda: LambdaFunction, { props, secretPrefix }: Shared,
   if (existing.size === 0) return;
   const ids = [...existing].map(([name, secret]) => [name, secretIdOf(secret)]);
   lambda.addEnvironment("DOGGEDLY_SECRET_IDS", lambda.stack.toJsonString(Object.fromEntries(ids)));
-}
-
-function feed(lambda: LambdaFunction, id: string, queue: IQueue, maxConcurrency = DEFAULT_MAX_CONCURRENCY): void {
-  grantConsume(lambda, queue);
-  new EventSourceMapping(lambda, id, {
-    target: lambda,
-    eventSourceArn: queue.queueArn,
-    // A batch shares one time-out, and waits for its slowest message.
-    batchSize: 1,
-    reportBatchItemFailures: true,
-    maxConcurrency,
-  });
 }

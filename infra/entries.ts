@@ -40,6 +40,10 @@ export function workerEntry(entry: string): string {
   return withApp(entry, "functions/worker", "workerFunction");
 }
 
+export function intakeEntry(entry: string): string {
+  return withApp(entry, "functions/intake", "intakeFunction");
+}
+
 export function sweeperEntry(): string {
   return `${importOwn("functions/sweeper", "sweeperFunction")}\nexport const handler = sweeperFunction();`;
 }

@@ -14,6 +14,7 @@ export interface Consumer {
 /** All that the construct needs to know of an app, as plain JSON. */
 export interface Manifest {
   consumers: Consumer[];
+  intake: Pick<Consumer, "timeoutMs">;
   protocols: Protocol[];
 }
 
@@ -29,7 +30,7 @@ export function manifestOf(app: App): Manifest {
     };
   });
   const protocols = app.agents.flatMap(({ model }) => (!model || model.protocol === "scripted" ? [] : model.protocol));
-  return { consumers, protocols: sortedSet(protocols) };
+  return { consumers, intake: { timeoutMs: handlerTimeoutMs(app, "intake") }, protocols: sortedSet(protocols) };
 }
 
 function workerOf(queue: HintQueue): string | undefined {

@@ -22,6 +22,8 @@ import { CALL_OUTCOMES, DIMENSION, METRIC_NAMESPACE, type MetricName, RUN_OUTCOM
 const PERIOD = Duration.minutes(5);
 const DEFAULT_MAX_INVOCATIONS_PER_HOUR = 20_000;
 const SWEEPER_ADVICE = "Most sweeps are failing, so a lost message would stall its run. See the sweeper's log.";
+const DEAD_JOB_ADVICE =
+  "Jobs could not be taken in, and exist nowhere else. Mend the cause that the intake function logged, then redrive them.";
 
 export interface MonitoringProps {
   /** The functions' `DOGGEDLY_RUNTIME`. */
@@ -87,7 +89,9 @@ export class Monitoring extends Construct {
         this.#alarm(
           `DeadLetters-${name}`,
           queue.metricApproximateNumberOfMessagesVisible({ period: PERIOD }),
-          `Messages of ${name} kept failing. Mend the cause that its function logged, then purge the dead-letter queue.`,
+          name === "intake"
+            ? DEAD_JOB_ADVICE
+            : `Messages of ${name} kept failing. Mend the cause that its function logged, then purge the dead-letter queue.`,
         ),
       ),
       // Lambda's own guard against loops is off, since every run is one.

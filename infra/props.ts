@@ -36,6 +36,11 @@ export interface ConsumerOptions {
    * @default - the runtime's `maxConcurrency`
    */
   readonly maxConcurrency?: number;
+  /**
+   * The most invocations at once for batches and jobs, on top of `maxConcurrency`, from 2 to 1,000.
+   * @default - the runtime's `bulkConcurrency`, or else this function's `maxConcurrency`
+   */
+  readonly bulkConcurrency?: number;
 }
 
 export interface NetworkOptions {
@@ -101,8 +106,14 @@ export interface AgentRuntimeProps extends NetworkOptions {
    */
   readonly maxConcurrency?: number;
   /**
+   * The same for the intake queue, and for the second queue that the loop and each worker have for batches and jobs.
+   * One invocation of the loop then makes up to 10 model calls at once.
+   * @default - each function's `maxConcurrency`
+   */
+  readonly bulkConcurrency?: number;
+  /**
    * For the function that asks the model.
-   * @default - the runtime's `memorySize` and `maxConcurrency`
+   * @default - the runtime's options
    */
   readonly loop?: ConsumerOptions;
   /**
@@ -147,7 +158,7 @@ export interface AgentRuntimeProps extends NetworkOptions {
    */
   readonly pointInTimeRecovery?: boolean;
   /**
-   * For the table, the logs and a generated admin key. Queues hold only hints, and always go.
+   * For the table, the logs and a generated admin key. Queues always go, with any jobs and results still in them.
    * @default RemovalPolicy.RETAIN
    */
   readonly removalPolicy?: RemovalPolicy;

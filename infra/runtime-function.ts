@@ -7,8 +7,8 @@ import { Construct } from "constructs";
 import { acknowledge } from "./acknowledge.ts";
 import { bundledCode, HANDLER } from "./bundle.ts";
 import { grantKeyUse, grantNetworkInterfaces, grantSend } from "./grants.ts";
-import { queueUrlPrefix } from "./hint-queue.ts";
 import type { AgentRuntimeProps, NetworkOptions } from "./props.ts";
+import { queueUrlPrefix } from "./queues.ts";
 import { createLogGroup } from "./storage.ts";
 
 const DEFAULT_MEMORY_MB = 512;
@@ -22,7 +22,8 @@ export interface Shared {
   entry: string;
   secretPrefix: string;
   table: ITable;
-  queues: readonly IQueue[];
+  hintQueues: readonly IQueue[];
+  resultsQueue: IQueue;
 }
 
 export interface FunctionSpec {
@@ -38,7 +39,7 @@ export function appEnvironment({ props, secretPrefix }: Shared): Record<string, 
   return { ...props.environment, DOGGEDLY_SECRET_PREFIX: secretPrefix };
 }
 
-/** A function with a role and a log group of its own, which may send to the runtime's queues and read nothing yet. */
+/** A function with a role and a log group of its own, which may send hints and read nothing yet. */
 export function createFunction(parent: Construct, id: string, shared: Shared, spec: FunctionSpec): LambdaFunction {
   const { props, runtimeName } = shared;
   const scope = new Construct(parent, id);
@@ -74,7 +75,7 @@ export function createFunction(parent: Construct, id: string, shared: Shared, sp
   });
   acknowledge(lambda, "L1", "The runtime is pinned to the version of Node that the handlers are tested on.");
 
-  grantSend(lambda, shared.queues);
+  grantSend(lambda, shared.hintQueues);
   if (props.encryptionKey) grantKeyUse(lambda, props.encryptionKey);
   if (vpc) {
     grantNetworkInterfaces(lambda);

@@ -15,6 +15,8 @@ const runtime = new AgentRuntime(stack, "Agents", {
 
 const secrets = `aws secretsmanager --region ${stack.region}`;
 new CfnOutput(stack, "Url", { description: "For DOGGEDLY_URL", value: runtime.url });
+new CfnOutput(stack, "IntakeQueueUrl", { description: "Takes jobs", value: runtime.intakeQueue.queueUrl });
+new CfnOutput(stack, "ResultsQueueUrl", { description: "Gets their results", value: runtime.resultsQueue.queueUrl });
 new CfnOutput(stack, "GetAdminKey", {
   description: "Prints the key for DOGGEDLY_API_KEY",
   value: `${secrets} get-secret-value --secret-id ${runtime.adminKeySecret.secretArn} --query SecretString --output text`,

@@ -35,7 +35,8 @@ export class SandboxStack extends Stack {
       },
       workers: { payments: { environment: { SHOP_LEDGER_TABLE: ledger.tableName } } },
       adminKeySecret: adminKeySecretName ? Secret.fromSecretNameV2(this, "AdminKey", adminKeySecretName) : undefined,
-      // A new account may run only 10 invocations at once. Three queues and the sweeper leave three for the API.
+      // A new account may run only 10 invocations at once. Interactive runs and the sweeper leave three for the API.
+      // Batches and jobs can take eight more, even at this lowest of caps, so under them Lambda may throttle.
       maxConcurrency: 2,
       logRetention: RetentionDays.ONE_WEEK,
       pointInTimeRecovery: false,
@@ -57,6 +58,8 @@ export class SandboxStack extends Stack {
     const secrets = `aws secretsmanager --region ${this.region}`;
     const adminKeyId = adminKeySecretName ?? runtime.adminKeySecret.secretArn;
     if (outputUrl) new CfnOutput(this, "Url", { value: runtime.url, description: "For DOGGEDLY_URL" });
+    new CfnOutput(this, "IntakeQueueUrl", { value: runtime.intakeQueue.queueUrl, description: "Takes jobs" });
+    new CfnOutput(this, "ResultsQueueUrl", { value: runtime.resultsQueue.queueUrl, description: "Gets their results" });
     new CfnOutput(this, "GetAdminKey", {
       value: `${secrets} get-secret-value --secret-id ${adminKeyId} --query SecretString --output text`,
       description: "Prints the key for DOGGEDLY_API_KEY",

@@ -14,12 +14,12 @@ vi.mock("../../infra/read-manifest.ts", async () => {
 });
 
 const { plain, plainStack, runtime, tuned, tunedStack, tunedRuntime, functionsOf } = stacks;
-const [api, loop, worker, payments, sweeper] = functionsOf(runtime);
+const [api, loop, worker, payments, sweeper, intake] = functionsOf(runtime);
 const scratchStack = () => new Stack(unbundledApp(), "Scratch");
 
 describe("what no emulator shows", () => {
   it("lets a run outlast Lambda's loop detection, on a pinned runtime, with no reserved concurrency", () => {
-    expect(plain.all("Lambda::Function")).toHaveLength(5);
+    expect(plain.all("Lambda::Function")).toHaveLength(6);
     for (const lambda of plain.all("Lambda::Function")) {
       expect(lambda).toMatchObject({
         RecursiveLoop: "Allow",
@@ -33,15 +33,19 @@ describe("what no emulator shows", () => {
   });
 
   it.each([
-    ["loop", loop, 155],
-    ["worker:default", worker, 65],
-    ["worker:payments", payments, 256],
+    ["loop", 1, loop, 155, 4],
+    ["worker:default", 1, worker, 65, 4],
+    ["worker:payments", 1, payments, 256, 4],
+    ["bulk:loop", 10, loop, 155, 4],
+    ["bulk:worker:default", 1, worker, 65, 4],
+    ["bulk:worker:payments", 1, payments, 256, 4],
+    ["intake", 10, intake, 55, 13],
   ])(
-    "feeds %s one message at a time, with time for its slowest work, and loses no failure",
-    (name, lambda, seconds) => {
-      const { EventSourceArn, FunctionName, ...mapping } = plain.mapping(lambda);
+    "delivers from %s, %i at a time, with no window, with time for its slowest work, and loses no failure",
+    (name, BatchSize, lambda, seconds, days) => {
+      const { EventSourceArn, FunctionName, ...mapping } = plain.mappings(lambda)[name.startsWith("bulk:") ? 1 : 0];
       expect(mapping).toEqual({
-        BatchSize: 1,
+        BatchSize,
         FunctionResponseTypes: ["ReportBatchItemFailures"],
         ScalingConfig: { MaximumConcurrency: 25 },
       });
@@ -49,7 +53,7 @@ describe("what no emulator shows", () => {
       const queue = plain.resources[EventSourceArn["Fn::GetAtt"][0]].Properties;
       expect(queue).toMatchObject({
         VisibilityTimeout: 6 * seconds,
-        MessageRetentionPeriod: 4 * 86_400,
+        MessageRetentionPeriod: days * 86_400,
         SqsManagedSseEnabled: true,
       });
       expect(queue.RedrivePolicy).toEqual({
@@ -62,6 +66,17 @@ describe("what no emulator shows", () => {
       );
     },
   );
+
+  it("keeps results as long as SQS can, where the functions look for them, and tells nobody to purge dead jobs", () => {
+    const { QueueName, MessageRetentionPeriod } = plain.of(runtime.resultsQueue);
+    expect(MessageRetentionPeriod).toBe(14 * 86_400);
+    expect(QueueName).toBe(`${plain.variables(loop).DOGGEDLY_RUNTIME}-results`);
+    const { AlarmDescription } = plain
+      .all("CloudWatch::Alarm")
+      .find((it) => flat(it.Dimensions[0].Value) === "<RuntimeQueueintakeDeadLetters>");
+    expect(AlarmDescription).toContain("redrive");
+    expect(AlarmDescription).not.toContain("purge");
+  });
 
   it("deploys the table that the tests run on, with TTL and backups", () => {
     const { AttributeDefinitions, ...shape } = TABLE_SHAPE;
@@ -112,7 +127,7 @@ describe("what no emulator shows", () => {
     const names = parts.flatMap(
       (part) => (part.cfnResourceType === "AWS::SQS::Queue" && stack.resolve(part.queueName)) || [],
     );
-    expect(new Set(names).size).toBe(32);
+    expect(new Set(names).size).toBe(66);
     for (const name of names) expect(name).toMatch(/^[\w-]{1,80}$/);
     const lambdas = parts.filter((part) => part.cfnResourceType === "AWS::Lambda::Function");
     expect(Math.max(...lambdas.map((it) => JSON.stringify(stack.resolve(it.environment)).length))).toBeLessThan(1_000);
@@ -125,6 +140,7 @@ describe("what no emulator shows", () => {
       "RuntimeLoopLogs08BB0C07",
       "RuntimeWorkerdefaultLogs02BAE2F7",
       "RuntimeWorkerpaymentsLogsDB74EC34",
+      "RuntimeIntakeLogsAF2E3483",
       "RuntimeSweeperLogs0F9E6622",
       "RuntimeApiLogs17F72F74",
     ]);
@@ -132,6 +148,11 @@ describe("what no emulator shows", () => {
     const pinned = [
       "RuntimeQueueloopQueue14573DCB",
       "RuntimeQueueworkerdefaultQueueA94C1348",
+      "RuntimeQueueintakeQueue1D025E33",
+      "RuntimeQueueintakeDeadLetters4E4E10B2",
+      "RuntimeQueueresults8842ED31",
+      "RuntimeQueuebulkloopQueueB2ADEF5F",
+      "RuntimeQueuebulkworkerdefaultQueueEB5BD370",
       "RuntimeApiFunction32FB84B2",
       "RuntimeApiFunctionFunctionUrlCEDA4454",
     ];
@@ -161,6 +182,7 @@ describe("least privilege", () => {
       named("Shop/SEARCH_KEY", "Shop/SLACK_URL"),
       named("Shop/STRIPE_KEY"),
       [],
+      [],
     ]);
   });
 
@@ -168,23 +190,35 @@ describe("least privilege", () => {
     const onTable = (lambda) =>
       plain.grants(lambda).flatMap(({ on, Condition }) => (on === "<RuntimeTable>" ? [Condition] : []));
     const notKeys = { "ForAllValues:StringNotLike": { "dynamodb:LeadingKeys": ["apikey#*"] } };
-    for (const lambda of [loop, worker, payments, sweeper])
+    for (const lambda of [loop, worker, payments, sweeper, intake])
       expect(onTable(lambda)).toEqual([notKeys, notKeys, notKeys]);
     expect(onTable(api)).toEqual([undefined, undefined, undefined]);
   });
 
   it("opens the list index to the api alone, and the due index to the sweeper alone", () => {
     const indexes = functionsOf(runtime).map((lambda) => plain.targets(lambda, "dynamodb:Query").slice(1));
-    expect(indexes).toEqual([["<RuntimeTable>/index/list"], [], [], [], ["<RuntimeTable>/index/due"]]);
+    expect(indexes).toEqual([["<RuntimeTable>/index/list"], [], [], [], ["<RuntimeTable>/index/due"], []]);
   });
 
-  it("lets a function send to every queue, but receive from its own alone", () => {
-    const queues = ["loop", "workerdefault", "workerpayments"].map((name) => `<RuntimeQueue${name}Queue>`);
-    for (const lambda of functionsOf(runtime)) expect(plain.targets(lambda, "sqs:SendMessage")).toEqual(queues);
+  const queues = (...names: string[]) => names.map((name) => `<RuntimeQueue${name}Queue>`).sort();
+  const twins = (...names: string[]) => queues(...names.flatMap((name) => [name, `bulk${name}`]));
+
+  it("lets all send hints, the intake function alone jobs, and only it and the loop results", () => {
+    const hints = twins("loop", "workerdefault", "workerpayments");
+    const results = "<RuntimeQueueresults>";
+    expect(functionsOf(runtime).map((lambda) => plain.targets(lambda, "sqs:SendMessage"))).toEqual(
+      [[], [results], [], [], [], [...queues("intake"), results]].map((more) => [...hints, ...more].sort()),
+    );
+  });
+
+  it("lets a function receive from its own queues alone", () => {
     expect(functionsOf(runtime).map((lambda) => plain.targets(lambda, "sqs:ReceiveMessage"))).toEqual([
       [],
-      ...queues.map((queue) => [queue]),
+      twins("loop"),
+      twins("workerdefault"),
+      twins("workerpayments"),
       [],
+      queues("intake"),
     ]);
   });
 
@@ -206,14 +240,16 @@ describe("props", () => {
   const variable = (name: string) => functions.map((lambda) => tuned.variables(lambda)[name]);
 
   it("size each function and each queue's concurrency", () => {
-    expect(each((it) => it.MemorySize)).toEqual([1024, 256, 1024, 2048, 1024]);
-    expect(functions.slice(1, 4).map((it) => tuned.mapping(it).ScalingConfig.MaximumConcurrency)).toEqual([90, 40, 3]);
+    expect(each((it) => it.MemorySize)).toEqual([1024, 256, 1024, 2048, 1024, 1024]);
+    const capOf = (mapping) => mapping.ScalingConfig.MaximumConcurrency;
+    expect(functions.map((it) => tuned.mappings(it).map(capOf))).toEqual([[], [90, 8], [40, 40], [3, 3], [], [40]]);
+    expect(stacks.browser.all("Lambda::EventSourceMapping").map(capOf)).toEqual([25, 6, 25, 6, 25, 6, 6]);
   });
 
   it("give variables only to the functions that they are for", () => {
-    expect(variable("STAGE")).toEqual(["live", "live", "live", "live", undefined]);
-    expect(variable("LEDGER")).toEqual([undefined, undefined, undefined, "main", undefined]);
-    expect(variable("DOGGEDLY_WORKER")).toEqual([undefined, undefined, "default", "payments", undefined]);
+    expect(variable("STAGE")).toEqual(["live", "live", "live", "live", undefined, "live"]);
+    expect(variable("LEDGER")).toEqual([undefined, undefined, undefined, "main", undefined, undefined]);
+    expect(variable("DOGGEDLY_WORKER")).toEqual([undefined, undefined, "default", "payments", undefined, undefined]);
   });
 
   it("use existing secrets where they are given, and the prefix elsewhere", () => {
@@ -228,8 +264,8 @@ describe("props", () => {
   });
 
   it("put only workers in the VPC", () => {
-    expect(each((it) => "VpcConfig" in it)).toEqual([false, false, true, true, false]);
-    expect(functions.map((it) => tuned.targets(it, "ec2:CreateNetworkInterface").length)).toEqual([0, 0, 1, 1, 0]);
+    expect(each((it) => "VpcConfig" in it)).toEqual([false, false, true, true, false, false]);
+    expect(functions.map((it) => tuned.targets(it, "ec2:CreateNetworkInterface").length)).toEqual([0, 0, 1, 1, 0, 0]);
   });
 
   it("encrypt everything with a key from another stack, which every user of it may use", () => {
@@ -240,15 +276,15 @@ describe("props", () => {
       ...[...all("Logs::LogGroup"), ...all("SecretsManager::Secret")].map((it) => it.KmsKeyId),
       ...all("Lambda::Function").map((it) => it.KmsKeyArn),
     ];
-    expect(used).toEqual(Array(18).fill(all("Lambda::Function")[0].KmsKeyArn));
+    expect(used).toEqual(Array(29).fill(all("Lambda::Function")[0].KmsKeyArn));
     expect(flat(used[0])).toContain("Key");
     for (const lambda of functions) expect(tuned.targets(lambda, "kms:GenerateDataKey")).toEqual([flat(used[0])]);
     expect(JSON.stringify(inspect(stacks.platform).of(stacks.encryptionKey).KeyPolicy)).toContain('"logs."');
   });
 
   it("set how long runs, logs and the table last", () => {
-    expect(variable("DOGGEDLY_RETENTION_DAYS")).toEqual(Array(5).fill("1.5"));
-    expect(tuned.all("Logs::LogGroup").map((it) => it.RetentionInDays)).toEqual(Array(6).fill(365));
+    expect(variable("DOGGEDLY_RETENTION_DAYS")).toEqual(Array(6).fill("1.5"));
+    expect(tuned.all("Logs::LogGroup").map((it) => it.RetentionInDays)).toEqual(Array(7).fill(365));
     expect(tuned.kept()).toEqual([]);
   });
 
@@ -285,13 +321,14 @@ describe("props", () => {
     expect(alarms.filter((it) => it.MetricName === "Errors")).toMatchObject([
       { Dimensions: [{ Value: { Ref: expect.stringContaining("Sweeper") } }] },
     ]);
-    expect(alarms.filter((it) => it.Threshold === 1234)).toHaveLength(5);
+    expect(alarms.filter((it) => it.Threshold === 1234)).toHaveLength(6);
   });
 
   it("fail the synth, not the deploy", () => {
     const build = (props) => () => new AgentRuntime(scratchStack(), "Runtime", { entry: "shop", ...props });
     expect(build({ secretPrefix: "" })).toThrow("secretPrefix must be");
     expect(build({ maxConcurrency: 1 })).toThrow("between 2 and 1000");
+    expect(build({ bulkConcurrency: 1 })).toThrow("bulkConcurrency must be");
   });
 
   it("name the app's workers when asked for another", () => {

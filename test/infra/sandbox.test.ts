@@ -31,6 +31,7 @@ const functions = [
   runtime.worker(),
   runtime.worker("payments"),
   runtime.sweeperFunction,
+  runtime.intakeFunction,
 ];
 
 describe("the sandbox", () => {
@@ -40,16 +41,19 @@ describe("the sandbox", () => {
     expect(sandbox.all("SecretsManager::Secret")).toContainEqual({ Name: "Sandbox/OPENAI_API_KEY" });
   });
 
-  it("leaves the api room under a concurrency quota of 10", () => {
-    const caps = sandbox.all("Lambda::EventSourceMapping").map((it) => it.ScalingConfig.MaximumConcurrency);
-    expect(caps.reduce((sum, cap) => sum + cap)).toBeLessThanOrEqual(7);
+  it("leaves the api room under a concurrency quota of 10, and gives batches the least that Lambda allows", () => {
+    const mappings = sandbox.all("Lambda::EventSourceMapping");
+    const isBulk = (it) => /bulk|intake/.test(flat(it.EventSourceArn));
+    const capOf = (it) => it.ScalingConfig.MaximumConcurrency;
+    expect(mappings.filter((it) => !isBulk(it)).map(capOf)).toEqual([2, 2, 2]);
+    expect(mappings.filter(isBulk).map(capOf)).toEqual([2, 2, 2, 2]);
   });
 
   it("opens the ledger to the payments worker alone", () => {
     const actions = functions.map((lambda) =>
       sandbox.grants(lambda).flatMap(({ on, action }) => (on.includes("Ledger") ? action : [])),
     );
-    expect(actions).toEqual([[], [], [], ["dynamodb:GetItem", "dynamodb:PutItem"], []]);
+    expect(actions).toEqual([[], [], [], ["dynamodb:GetItem", "dynamodb:PutItem"], [], []]);
     expect(flat(sandbox.variables(runtime.worker("payments")).SHOP_LEDGER_TABLE)).toBe("<Ledger>");
   });
 
@@ -58,7 +62,9 @@ describe("the sandbox", () => {
       OPENAI_MODEL: "small",
       OPENAI_BASE_URL: "http://127.0.0.1:9/v1",
     });
-    const { Url, GetAdminKey, SetModelKey } = sandbox.outputs;
+    const { Url, GetAdminKey, SetModelKey, IntakeQueueUrl, ResultsQueueUrl } = sandbox.outputs;
+    expect(flat(IntakeQueueUrl.Value)).toBe("<RuntimeQueueintakeQueue>");
+    expect(flat(ResultsQueueUrl.Value)).toBe("<RuntimeQueueresults>");
     expect(flat(Url.Value)).toMatch(/^https:.*FunctionUrl/);
     expect(flat(GetAdminKey.Value)).toContain("get-secret-value --secret-id <RuntimeAdminKey>");
     expect(flat(SetModelKey.Value)).toContain("put-secret-value --secret-id Sandbox/OPENAI_API_KEY");
@@ -76,8 +82,8 @@ describe("the bundles", () => {
   it("hold the model's client in the loop alone, and none of the app in the sweeper", () => {
     const holding = (text: string) =>
       functions.map((lambda) => readFileSync(fileOf(lambda), "utf8").replaceAll("\\\n", "").includes(text));
-    expect(holding("/chat/completions")).toEqual([false, true, false, false, false]);
-    expect(holding("outdoor gear")).toEqual([true, true, true, true, false]);
+    expect(holding("X-Stainless-Retry-Count")).toEqual([false, true, false, false, false, false]);
+    expect(holding("outdoor gear")).toEqual([true, true, true, true, false, true]);
   });
 
   it("load with no node_modules, and stream only behind a Function URL", async () => {
@@ -101,17 +107,18 @@ describe("the bundles", () => {
       env,
     });
     // Node 24 on Lambda takes a third parameter for a callback, and refuses it.
-    expect(JSON.parse(stdout.split("\n").at(-1))).toEqual(["streams", 2, 2, 2, 0, 2]);
+    expect(JSON.parse(stdout.split("\n").at(-1))).toEqual(["streams", 2, 2, 2, 0, 2, 2]);
   });
 });
 
 describe("reading the app", () => {
   it("shows it the environment prop but not the shell, and minds neither its printing nor its timers", () => {
-    expect(Object.keys(gateway.deadLetterQueues)).toEqual([
+    expect(Object.keys(gateway.deadLetterQueues).filter((name) => !name.startsWith("bulk:"))).toEqual([
       "loop",
       "worker:default",
       "worker:prop-set",
       "worker:shell-unset",
+      "intake",
     ]);
   });
 

@@ -24,7 +24,7 @@ export const tunedRuntime = new AgentRuntime(tunedStack, "Runtime", {
   adminKeySecret: Secret.fromSecretNameV2(tunedStack, "Admin", "ops/admin"),
   memorySize: 1024,
   maxConcurrency: 40,
-  loop: { memorySize: 256, maxConcurrency: 90 },
+  loop: { memorySize: 256, maxConcurrency: 90, bulkConcurrency: 8 },
   workers: { payments: { memorySize: 2048, maxConcurrency: 3, environment: { LEDGER: "main" } } },
   vpc: new Vpc(platform, "Vpc"),
   encryptionKey,
@@ -40,6 +40,7 @@ export const tunedRuntime = new AgentRuntime(tunedStack, "Runtime", {
 const browserStack = new Stack(app, "Browser");
 new AgentRuntime(browserStack, "Runtime", {
   entry: "shop",
+  bulkConcurrency: 6,
   encryptionKey,
   cors: { allowOrigins: ["*"], maxAge: Duration.minutes(1) },
 });
@@ -53,4 +54,5 @@ export const functionsOf = (it: AgentRuntime) => [
   it.worker(),
   it.worker("payments"),
   it.sweeperFunction,
+  it.intakeFunction,
 ];

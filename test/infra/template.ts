@@ -46,8 +46,9 @@ export function inspect(stack: Stack) {
     grants,
     targets,
     variables: (lambda) => of(lambda).Environment.Variables,
-    mapping: (lambda) =>
-      all("Lambda::EventSourceMapping").find(
+    /** The interactive one first. */
+    mappings: (lambda) =>
+      all("Lambda::EventSourceMapping").filter(
         (it) => flat(it.FunctionName) === flat(stack.resolve(lambda.functionName)),
       ),
     kept: () => Object.keys(Resources).filter((id) => (Resources[id].DeletionPolicy ?? "Delete") !== "Delete"),
