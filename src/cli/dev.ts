@@ -55,8 +55,9 @@ async function dev(path: string, options: DevOptions): Promise<void> {
   // A key that the user chose stays out of terminals and CI logs.
   const madeKey = givenKey === undefined ? system.adminKey : undefined;
   if (options.json) {
-    const { url, dynamodbUrl, sqsUrl } = system;
-    printJson({ url, adminKey: madeKey, dynamodbUrl, sqsUrl, agents: app.agents.map((agent) => agent.name) });
+    const { url, dynamodbUrl, sqsUrl, intakeQueueUrl, resultsQueueUrl } = system;
+    const agents = app.agents.map((agent) => agent.name);
+    printJson({ url, adminKey: madeKey, dynamodbUrl, sqsUrl, intakeQueueUrl, resultsQueueUrl, agents });
   } else {
     printResult(welcome(hosted, madeKey));
   }
@@ -72,6 +73,10 @@ function welcome({ app, system }: HostedApp, madeKey: string | undefined): strin
     `  URL     ${system.url}`,
     `  Key     ${madeKey ?? "the one in DOGGEDLY_API_KEY"}`,
     `  Agents  ${app.agents.map((agent) => agent.name).join(", ")}`,
+    "",
+    `  SQS endpoint   ${system.sqsUrl}`,
+    `  Intake queue   ${system.intakeQueueUrl}`,
+    `  Results queue  ${system.resultsQueueUrl}`,
   ];
   const agent = app.agents.find((candidate) => candidate.model)?.name;
   if (agent === undefined) return lines.join("\n");
