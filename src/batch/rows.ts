@@ -20,7 +20,7 @@ export interface RowSite {
   row: number;
 }
 
-export type RowState = { kind: "absent" | "running" | "waiting" } | { kind: "ended"; run: Run };
+export type RowState = { kind: "absent" | "queued" | "running" | "waiting" } | { kind: "ended"; run: Run };
 
 /** Follows from the row and the pass, so however often a row is started it has one run. */
 function runOf({ head, grant, row }: RowSite): RunRef {
@@ -53,7 +53,7 @@ export async function lookAtRow(services: AppServices, site: RowSite): Promise<R
   if (!hasEnded(status)) {
     if (site.head.state === "cancelled")
       await stopRun(services, await withLastRound(services, stored), { status: "cancelled" });
-    if (status !== "waiting") return { kind: "running" };
+    if (status !== "waiting") return { kind: status === "queued" ? status : "running" };
     await record(services, site, { pass, runId, status });
     return { kind: "waiting" };
   }

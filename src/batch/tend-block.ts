@@ -27,7 +27,7 @@ export async function tendBlock(services: AppServices, hint: HintOf<"block">): P
     const stored = await readBlock(services, seen.value, grant);
     const look = await lookAtRows(services, seen.value, grant, stored.value, hint);
     const batch = await pauseIfNeeded(services, seen, grant, look);
-    const block = await withNextRow(services, batch.value, grant, look.block);
+    const block = await withNextRow(services, batch.value, grant, look.block, hint.id);
 
     if (block !== stored.value) {
       if (!(await swapDocument(services, placeBlock(batch.value, grant), block, stored.rev)).won) continue;
@@ -57,7 +57,8 @@ async function lookAtRows(
   for (const row of from.running === undefined ? waiting : [from.running, ...waiting]) {
     const site = { head, grant, row };
     const state = await lookAtRow(services, site);
-    if (state.kind === "absent") await startRun(services, site);
+    const mayLackHint = state.kind === "queued" && from.hint === hint.id;
+    if (state.kind === "absent" || mayLackHint) await startRun(services, site);
     if (state.kind === "waiting") look.block = parkRow(look.block, row);
     if (state.kind !== "ended") continue;
     look.block = countRow(look.block, row, state.run, services.clock.now());
@@ -98,13 +99,19 @@ async function pauseIfNeeded(
   );
 }
 
-async function withNextRow(services: AppServices, head: BatchHead, grant: Grant, block: Block): Promise<Block> {
+async function withNextRow(
+  services: AppServices,
+  head: BatchHead,
+  grant: Grant,
+  block: Block,
+  hint: string,
+): Promise<Block> {
   if (block.next >= grant.to) return block;
   // Written down, so that a writer which has not seen the cancel loses its swap.
   if (head.state === "cancelled") return { ...block, next: grant.to };
   if (block.running !== undefined || !mayStartRows(head, grant)) return block;
   const row = await nextRow(services, head, grant, block.next);
-  return row < grant.to ? startRow(block, row, grant) : { ...block, next: grant.to };
+  return row < grant.to ? { ...startRow(block, row, grant), hint } : { ...block, next: grant.to };
 }
 
 /** The blocks that this message granted, also if it is a redelivery, and those that have moved up into a slot. */

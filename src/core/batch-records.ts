@@ -82,6 +82,8 @@ export interface Block {
   /** The first row that has not started. */
   next: number;
   running?: number;
+  /** The message that chose that row, and so answers for its run's first hint. */
+  hint?: string;
   waiting: number[];
   tally: Tally;
   recent: Outcome[];
