@@ -83,11 +83,11 @@ export function nextRelease(world: World, { designs }: Release): Release {
 }
 
 function release(world: World, designs: Design[]): Release {
-  const { runTimeoutMs, maxRounds, hasOnEvent } = world.scenario;
+  const { runTimeoutMs, maxRounds, hasOnEvent, requestsPerMinute } = world.scenario;
   const agent = {
     ...AGENT,
     tools: designs.map((design) => toolOf(world, design)),
-    model: AGENT.model && { ...AGENT.model, timeoutMs: 5_000, maxAttempts: 4 },
+    model: AGENT.model && { ...AGENT.model, timeoutMs: 5_000, maxAttempts: 4, requestsPerMinute },
     limits: { maxRounds, maxCallsPerRound: 3, timeoutMs: runTimeoutMs },
   };
   const onEvent = hasOnEvent ? (event: AppEvent) => hear(world, event) : undefined;

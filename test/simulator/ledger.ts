@@ -25,6 +25,60 @@ export interface Job {
   rounds: number;
   requests: number;
   accepted: { runId: string; status: number }[];
+  /** Its place in the batch. Only a row may have several runs. */
+  row?: number;
+  /** How often the model is yet to refuse it at the last moment, after its calls have run. */
+  refusals?: number;
+  /** The calls that its client asked for, in place of a model. */
+  ownReply?: ModelReply;
+}
+
+export interface BatchView {
+  id: string;
+  status: string;
+  pause: { code: string } | null;
+  rows: number;
+  counts: Record<string, number>;
+  usage: { inputTokens: number; outputTokens: number };
+}
+
+/** Of a row, or of a job from the intake queue. */
+export interface Result {
+  id: string;
+  runId: string | null;
+  status: string;
+  output: unknown;
+  error: { code: string } | null;
+}
+
+/** Open until its `until` is set. */
+export interface Span {
+  from: number;
+  until?: number;
+}
+
+export interface BatchStory {
+  rows: Job[];
+  views: BatchView[];
+  /** The last that was read. */
+  results: Result[];
+  /** For each retry, the runs that were shown as failed when it was asked for. */
+  retries: string[][];
+  /** When each concurrency may have been in force. */
+  caps: (Span & { concurrency: number })[];
+  /** When no row from `firstRow` on could rightly be chosen to start. */
+  holds: (Span & { cause: string; firstRow: number })[];
+  /** A function that began at `from` chose to start the row, and had done so by `at`. */
+  choices: { row: number; from: number; at: number }[];
+  isCancelled: boolean;
+}
+
+/** What was sent to the intake queue under one id. Of jobs that differ, any one may run. */
+export interface IntakeStory {
+  id: string | undefined;
+  jobs: Job[];
+  refusal?: string;
+  bodies: string[];
 }
 
 export interface ModelReply {
@@ -35,6 +89,7 @@ export interface ModelReply {
 
 export interface Prompt {
   job: Job;
+  at: number;
   tools: string[];
   /** The runs in the history, this one last. */
   runs: { input: string; turns: { text: string; calls: number; results: { text: string; isError: boolean }[] }[] }[];
@@ -69,9 +124,10 @@ export interface CallView {
 
 export interface RunView {
   id: string;
-  input: string;
+  input: string | null;
+  user: string;
   status: string;
-  output: string | null;
+  output: unknown;
   error: { code: string } | null;
   turns: { round: number; text: string }[];
   calls: CallView[];
@@ -109,6 +165,10 @@ export function emptyLedger() {
     views: [] as RunView[],
     /** Every run in the table, read once all is quiet. */
     runs: [] as FinishedRun[],
+    batch: undefined as BatchStory | undefined,
+    intake: [] as IntakeStory[],
+    jobResults: [] as Result[],
+    deadLetters: [] as string[],
     messages: 0,
     sweeps: 0,
     faults: 0,
@@ -117,6 +177,20 @@ export function emptyLedger() {
 }
 
 export type Ledger = ReturnType<typeof emptyLedger>;
+
+/** The arguments that the model gave, before any edit. */
+export function askedFor({ replies }: Ledger, view: RunView, { id, round }: CallView): Arguments | undefined {
+  return replies.get(view.turns[round - 1]?.text ?? "")?.calls[Number(id.split("_").at(-1))]?.valid;
+}
+
+export function isSameAct(a: Arguments | undefined, b: Arguments): boolean {
+  return a?.order === b.order && a.amount === b.amount;
+}
+
+/** Oldest first. */
+export function runsOf({ runs }: Ledger, job: Job): FinishedRun[] {
+  return runs.filter((run) => run.job === job).sort((a, b) => a.view.createdAt.localeCompare(b.view.createdAt));
+}
 
 export function hasEnded({ status }: RunView): boolean {
   return status === "succeeded" || status === "failed" || status === "cancelled";

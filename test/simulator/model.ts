@@ -8,11 +8,11 @@ const TROUBLES = ["throttled", "transient", "transient", "hangs", "permanent", "
 /** Never gives the same reply twice, so that a turn which is asked for again can be told from the first. */
 export function simulatedModel(world: World): AskModel {
   const { random, ledger, scenario } = world;
-  return async ({ history, tools }) => {
+  return async ({ history, tools }, { onText }) => {
     const runs = runsIn(history);
     const own = runs.at(-1) as Prompt["runs"][number];
     const job = ledger.jobs.get(own.input) as Job;
-    ledger.prompts.push({ job, runs, tools: tools.map(({ name }) => name) });
+    ledger.prompts.push({ job, at: world.clock.now(), runs, tools: tools.map(({ name }) => name) });
     if (runs.length > 1) world.seen.add("thread continued");
 
     const trouble = world.strikes("model trouble", 0.15) ? random.pick(TROUBLES) : undefined;
@@ -20,13 +20,25 @@ export function simulatedModel(world: World): AskModel {
     if (trouble === "hangs") return new Promise(() => {});
     await world.pause(random.spread(20, 3_000));
     if (trouble && trouble !== "truncated") return { kind: "failure", cause: trouble, message: "The model is unwell." };
+    if (job.refusals && own.turns.length >= job.rounds) {
+      job.refusals--;
+      job.rounds++;
+      return { kind: "failure", cause: "permanent", message: "The model will not go on." };
+    }
 
     const serial = ledger.replies.size;
     const count = own.turns.length < job.rounds ? random.pick([1, 1, 1, 1, 1, 2, 2, 2, 3, 4]) : 0;
-    const calls = Array.from({ length: count }, () => callOf(world));
+    const calls = Array.from(
+      { length: count },
+      () => (job.row !== undefined && callAgain(world, own)) || callOf(world),
+    );
     const text = `reply ${serial}${scenario.hasLargePayloads ? PADDING : ""}`;
     ledger.replies.set(text, { text, complete: !trouble, calls });
     world.note?.(`the model gives reply ${serial} to ${own.input}: ${calls.map((c) => c.name + c.text).join(" ")}`);
+    for (const piece of onText ? [text.slice(0, 3), text.slice(3)] : []) {
+      onText?.(piece);
+      await world.pause(random.spread(10, 600));
+    }
     return {
       kind: "reply",
       ending: trouble ?? "complete",
@@ -36,7 +48,7 @@ export function simulatedModel(world: World): AskModel {
   };
 }
 
-function callOf({ random, scenario }: World) {
+export function callOf({ random, scenario }: World) {
   const name = random.chance(0.02) ? "imagined" : random.pick(scenario.tools);
   const amount = random.chance(0.03) ? RULES.refusedAmount : random.pick([10, 10, 10, 90]);
   const valid: Arguments = { order: random.pick([1, 1, 1, 2]), amount };
@@ -44,6 +56,18 @@ function callOf({ random, scenario }: World) {
   if (random.chance(0.96)) return { name, valid, text };
   const broken = random.pick([text.slice(0, -2), JSON.stringify({ ...valid, amount: "all" })]);
   return { name, valid: undefined, text: broken };
+}
+
+/** A row's model is apt to ask for a write that it has been shown the result of. */
+function callAgain({ random, ledger }: World, { turns }: Prompt["runs"][number]) {
+  const shown = turns.flatMap(({ results }) =>
+    results.map(({ text }) => ledger.answers.get(text.split("\n").at(-1) ?? "")),
+  );
+  const done = ledger.executions.filter(({ callId, effect }) => effect !== "read" && shown.includes(callId));
+  if (done.length === 0 || random.chance(0.3)) return undefined;
+  const { tool, args } = random.pick(done);
+  const valid: Arguments = { order: args.order, amount: args.amount };
+  return { name: tool, valid, text: JSON.stringify(valid) };
 }
 
 function runsIn(history: readonly HistoryEntry[]): Prompt["runs"] {

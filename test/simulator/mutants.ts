@@ -94,6 +94,33 @@ export const MUTANTS: readonly Mutant[] = [
   ]),
   mutant("the listed status", ["engine/status.ts", "hasEnded(status) || status === run.head.status", "true"]),
   mutant("the chase for onEvent", ["engine/finish.ts", "head.owed?.length ?", "false ?"]),
+  mutant("a row counted once", ["core/block.ts", "waiting: block.waiting.filter((other) => other !== row),", ""]),
+  mutant("a retried row leaves the failed", ["core/block.ts", "pass > 1 ? -1 : 0", "0"]),
+  mutant("the block's swap", ["batch/tend-block.ts", "stored.rev)).won) continue;", "stored.rev)).won) {}"]),
+  mutant("a row's own run id", [
+    "batch/rows.ts",
+    "[head.nonce, grant.pass, row]",
+    "[head.nonce, grant.pass, row, head.sweeps]",
+  ]),
+  mutant("a row's run id by pass", ["batch/rows.ts", "[head.nonce, grant.pass, row]", "[head.nonce, row]"]),
+  mutant("a row's missing run", ["batch/tend-block.ts", 'state.kind === "absent"', "false"]),
+  mutant("a row's first hint", ["batch/tend-block.ts", "from.hint === hint.id", "false"]),
+  mutant("folding a block's counts", ["core/batch.ts", "addTallies(head.tally, block.tally)", "head.tally"]),
+  mutant("no folding while rows wait", ["core/batch.ts", "block.waiting.length > 0", "false"]),
+  mutant("the slot check", ["core/batch.ts", "slotHolders(head).some(", "head.grants.some("]),
+  mutant("no row in a pause", ["core/batch.ts", 'head.state === "running" && slotHolders', "slotHolders"]),
+  mutant("the batch's limit", ["core/batch.ts", "Math.min(rows, limit ?? rows)", "rows"]),
+  mutant("a row's inheritance", ["core/turn.ts", "inheritedCall(inheritance, request, now)", "undefined"]),
+  mutant("the page's fingerprint", ["batch/upload.ts", "stored.value.fingerprint !== page.fingerprint", "false"]),
+  mutant("the batch's sweep", ["batch/control.ts", "await send(services, toBlocks(services, head, grants));", ""]),
+  mutant("the result errand", ["engine/create-run.ts", 'start.jobId && "result"', "undefined"]),
+  mutant("a job's key", ["batch/intake.ts", "idempotencyKey: `job\\n\x24{id}`", "idempotencyKey: undefined"]),
+  mutant("a job's wait for its thread", [
+    "batch/intake.ts",
+    'creation.kind === "thread_busy") {',
+    'creation.kind === "thread_busy") { return;',
+  ]),
+  mutant("the rate's counter", ["engine/rate-limit.ts", "(stored?.value ?? 0) < size", "true"]),
 ];
 
 function pathOf(file: string): string {

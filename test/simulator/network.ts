@@ -63,7 +63,7 @@ function isSpared({ scenario }: World, caller: Invocation, isTable: boolean): bo
   return scenario.mode === "no sweeper" && caller.name.startsWith("api");
 }
 
-export function faultyTable(world: World, table: Table, onStored: (item: Item) => void): Table {
+export function faultyTable(world: World, table: Table, onStored: (item: Item, writer: Invocation) => void): Table {
   const { random, strikes } = world;
   const earlierEntries = new Map<string, Awaited<ReturnType<Table["queryIndex"]>>>();
   const read = <Result>(describe: (result: Result) => string, perform: () => Promise<Result>, weight = 0.5) =>
@@ -81,12 +81,13 @@ export function faultyTable(world: World, table: Table, onStored: (item: Item) =
         () => table.get(key),
       ),
     put(item, expectedRev) {
-      world.current().idleMessage = undefined;
+      const writer = world.current();
+      writer.idleMessage = undefined;
       return request(world, {
         describe: (won) => `put ${item.pk.slice(0, 22)} ${item.sk} ${won ? summary(item) : "fails its condition"}`,
         async perform() {
           const won = await table.put(item, expectedRev);
-          if (won) onStored(item);
+          if (won) onStored(item, writer);
           world.perhapsThaw();
           return won;
         },

@@ -1,10 +1,11 @@
 import type { App } from "../../src/app/types.ts";
+import { createIntake } from "../../src/batch/intake.ts";
 import { createLoop } from "../../src/engine/loop.ts";
 import type { ApiServices, LoopServices, MessageHandler } from "../../src/engine/services.ts";
 import { sweep } from "../../src/engine/sweeper.ts";
-import { handlerTimeoutMs } from "../../src/engine/topology.ts";
+import { handlerTimeoutMs, workQueueOf } from "../../src/engine/topology.ts";
 import { createWorker } from "../../src/engine/worker.ts";
-import type { Message, QueueName } from "../../src/queue/queues.ts";
+import type { HintQueue, Message, QueueName } from "../../src/queue/queues.ts";
 import type { Item } from "../../src/store/table.ts";
 import { fakeQueues } from "../support/fake-queues.ts";
 import { fakeTable } from "../support/fake-table.ts";
@@ -20,7 +21,7 @@ import { type Invocation, START_MS, type World } from "./world.ts";
 export const ADMIN_KEY = "admin";
 export const HORIZON_MS = 8 * 3_600_000;
 const MAX_RECEIVES = 5;
-const EXPECTED_THROWS = /^(No time is left|onEvent failed)/;
+const EXPECTED_THROWS = /^(No time is left|onEvent failed|A job is not JSON|A job has no usable)/;
 
 export type Platform = ReturnType<typeof createPlatform>;
 
@@ -34,6 +35,7 @@ export function createPlatform(world: World) {
   const deliveredIds = new Set<string>();
   const runListeners: ((tenant: string, runId: string) => void)[] = [];
   const wakeTimes = new Map<string, number>();
+  const runningRows = new Map<string, number>();
   let deployedAt = 0;
   let purges = 0;
   let invocations = 0;
@@ -80,6 +82,7 @@ export function createPlatform(world: World) {
     const self: Invocation = {
       name,
       app,
+      startedAt: clock.now(),
       onCrash,
       isOver: false,
       hasCrashed: false,
@@ -91,16 +94,24 @@ export function createPlatform(world: World) {
     world.resume(self, () => void body(self).then(end, world.fail));
   }
 
-  function onStored({ pk, sk, data, dueSk }: Item): void {
+  function onStored({ pk, sk, data, dueSk }: Item, writer: Invocation): void {
     const [, id] = /"hint":"(\w+)"/.exec(String(data)) ?? [];
     if (id) namedMessages.add(id);
-    if (!sk.startsWith("head#")) return;
-    if (!wakeTimes.has(pk + sk)) {
+    if (sk.startsWith("text#")) world.seen.add("text streamed");
+    if (sk === "block") noteChoice(pk, JSON.parse(String(data)).running, writer);
+    if (!sk.startsWith("head#") && sk !== "batch") return;
+    if (sk !== "batch" && !wakeTimes.has(pk + sk)) {
       const { tenant, runId } = JSON.parse(String(data));
       for (const listener of runListeners) listener(tenant, runId);
     }
     wakeTimes.set(pk + sk, Number(dueSk ?? Number.POSITIVE_INFINITY));
     setSweep();
+  }
+
+  function noteChoice(block: string, row: number | undefined, writer: Invocation): void {
+    if (row === undefined || runningRows.get(block) === row) return;
+    runningRows.set(block, row);
+    ledger.batch?.choices.push({ row, from: writer.startedAt, at: clock.now() });
   }
 
   /** Every minute, leaving out the sweeps that would find nothing. */
@@ -130,16 +141,25 @@ export function createPlatform(world: World) {
       async perform() {
         await queues.send(messages);
         for (const message of queues.messages.splice(0)) {
-          ledger.messages++;
-          if (strikes("dropped message", scenario.faultRate * 4)) continue;
-          enqueue(message, message.dueAt - clock.now(), 1);
-          if (strikes("duplicate message", 0.25)) enqueue(message, random.spread(1, 20_000), 1);
+          if (message.queue === "results") ledger.jobResults.push(JSON.parse(message.body));
+          else if (message.queue === "intake") {
+            world.seen.add("job put back");
+            accept(message, message.dueAt - clock.now());
+          } else {
+            ledger.messages++;
+            if (!strikes("dropped message", scenario.faultRate * 4)) accept(message, message.dueAt - clock.now());
+          }
         }
         if (strikes("purge", scenario.faultRate * 2)) purges++;
       },
       weight: 1,
       isTable: false,
     });
+  }
+
+  function accept(message: Message, delayMs: number): void {
+    enqueue(message, delayMs, 1);
+    if (strikes("duplicate message", 0.25)) enqueue(message, random.spread(1, 20_000), 1);
   }
 
   function isNewCallHint(body: string): boolean {
@@ -149,11 +169,33 @@ export function createPlatform(world: World) {
 
   function enqueue(message: Message, delayMs: number, receives: number, purgesBefore = purges): void {
     const lagMs = strikes("delayed message", 0.12) ? random.spread(200, 120_000) : random.spread(2, 80);
-    clock.after(delayMs + lagMs, () => purges === purgesBefore && deliver(message, receives));
+    clock.after(delayMs + lagMs, () => {
+      // A job is the truth and not a hint, so no purge takes one.
+      if (message.queue === "intake") deliverJob(message, receives);
+      else if (purges === purgesBefore) deliver(message, receives);
+    });
+  }
+
+  /** Only a job's own faults count toward the dead-letter queue, as if an operator sent the others back. */
+  function deliverJob(message: Message, receives: number): void {
+    const { body } = message;
+    const app = deployedApp();
+    const giveBack = (strike = 0): void => {
+      if (receives + strike > MAX_RECEIVES) ledger.deadLetters.push(body);
+      else enqueue(message, random.spread(500, 90_000), receives + strike);
+    };
+    invoke("intake", app, giveBack, async () => {
+      note?.(`receives ${body}`);
+      await createIntake(services)({ body, endsAt: clock.now() + handlerTimeoutMs(app, "intake") }).catch((error) => {
+        expectHarmless(error);
+        giveBack(error === INJECTED ? 0 : 1);
+      });
+    });
   }
 
   function deliver(message: Message, receives: number): void {
-    const { queue, body } = message;
+    const { body } = message;
+    const queue = workQueueOf(message.queue as HintQueue);
     const app = deployedApp();
     const idle = warm.filter((instance) => instance.queue === queue && instance.app === app);
     const instance =
@@ -183,6 +225,7 @@ export function createPlatform(world: World) {
     /** With no faults and no delay, for setting a world up. */
     direct: { ...shared, table },
     onRunStored: (listener: (typeof runListeners)[number]): void => void runListeners.push(listener),
+    sendJob: (body: string): void => accept({ queue: "intake", body, delaySeconds: 0, group: "default" }, 0),
     redeploy(): void {
       releases.push(nextRelease(world, releases.at(-1) as (typeof releases)[number]));
       deployedAt = clock.now();
@@ -206,7 +249,9 @@ export function createPlatform(world: World) {
 }
 
 function label({ queue, body }: Message): string {
-  const { kind, id, runId, round, position, repair } = JSON.parse(body);
+  if (queue === "intake" || queue === "results") return `${body.slice(0, 200)} (${queue})`;
+  const { kind, id, runId, round, position, repair, block, row } = JSON.parse(body);
+  if (kind === "block") return `block ${block}${row === undefined ? "" : `, row ${row}`} (${id.slice(0, 6)})`;
   const call = kind === "call" ? ` ${round}.${position}` : "";
   return `${repair ? "repair" : kind} ${runId.slice(-8)}${call} (${id.slice(0, 6)}, ${queue})`;
 }

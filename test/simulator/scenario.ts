@@ -33,8 +33,16 @@ const MODES = {
 export const TOOLS = ["lookup", "peek", "upsert", "email", "charge", "refund", "wire"] as const;
 export type ToolName = (typeof TOOLS)[number];
 
-export function scenarioOf(seed: number, random: Random): ReturnType<typeof mixed> {
-  return seed % 7 === 3 ? ordeal(random) : mixed(random);
+export type Work = "runs" | "batch" | "intake" | "tool calls" | "streamed runs";
+
+/** By the seed's remainder in 16. A batch costs as much as three other seeds. */
+const RARER_WORK: Record<number, Work> = { 2: "intake", 5: "batch", 6: "streamed runs", 13: "batch", 14: "tool calls" };
+
+export function scenarioOf(seed: number, random: Random) {
+  const work = RARER_WORK[seed % 16] ?? "runs";
+  const isPaced = work !== "runs" && random.chance(0.3);
+  const requestsPerMinute = isPaced ? random.pick([6, 30, 120]) : undefined;
+  return { ...(seed % 7 === 3 ? ordeal(random) : mixed(random)), work, requestsPerMinute };
 }
 
 /** One tool that fails again and again, under workers that keep freezing: for the races between attempts. */

@@ -1,8 +1,10 @@
 import { withApi } from "./api-host.ts";
+import * as batches from "./checks/batches.ts";
 import * as effects from "./checks/effects.ts";
+import * as intake from "./checks/intake.ts";
 import * as results from "./checks/results.ts";
 import * as runs from "./checks/runs.ts";
-import { type AuditEntry, type Job, type RunView, Violation } from "./ledger.ts";
+import { type AuditEntry, type Job, type RunView, runsOf, Violation } from "./ledger.ts";
 import { attend } from "./people.ts";
 import { ADMIN_KEY, createPlatform } from "./platform.ts";
 import { WORKLOADS } from "./workloads.ts";
@@ -45,11 +47,11 @@ async function play(world: World): Promise<void> {
     const path = `/v1/runs/${runId}`;
     const { body: view } = await platform.http<RunView>({ method: "GET", path, key });
     const audit = await platform.http<{ entries: AuditEntry[] }>({ method: "GET", path: `${path}/audit`, key });
-    ledger.runs.push({ job: ledger.jobs.get(view.input) as Job, view, audit: audit.body.entries });
+    ledger.runs.push({ job: ledger.jobs.get(view.input ?? view.user) as Job, view, audit: audit.body.entries });
   }
 
   await withApi(platform.services, async () => {
-    for (const workload of WORKLOADS) world.spawn(workload({ world, platform, keys }));
+    for (const workload of WORKLOADS[world.scenario.work]) world.spawn(workload({ world, platform, keys }));
     await world.runUntilQuiet();
     ledger.lastedMs = world.clock.now() - START_MS;
     world.heal();
@@ -60,6 +62,7 @@ async function play(world: World): Promise<void> {
 
 function check({ ledger, scenario }: World): void {
   effects.writesAreNotRepeated(ledger);
+  batches.retriesRepeatNoWrite(ledger);
   effects.businessKeysHold(ledger);
   effects.onlyWhatIsAllowedRuns(ledger);
   effects.cancelStartsNothing(ledger);
@@ -69,6 +72,15 @@ function check({ ledger, scenario }: World): void {
   runs.oneRunForEachRequest(ledger);
   results.theModelSeesTheRecord(ledger);
   effects.roundsKeepTheirOrder(ledger);
+  intake.eachJobIsAnswered(ledger);
+  if (ledger.batch) {
+    batches.oneRunEachPass(ledger, ledger.batch);
+    batches.resultsAreInOrder(ledger, ledger.batch);
+    batches.countsAreExact(ledger, ledger.batch);
+    batches.theCapHolds(ledger, ledger.batch);
+    batches.holdsStartNothing(ledger.batch);
+  }
+  if (scenario.requestsPerMinute) runs.theRateHolds(ledger, scenario.requestsPerMinute);
   runs.messagesAreBounded(ledger);
   if (scenario.hasOnEvent) runs.onEventHearsAll(ledger);
   if (scenario.mode === "lost replies") runs.nothingIsInDoubt(ledger);
@@ -77,7 +89,17 @@ function check({ ledger, scenario }: World): void {
 function noteOutcomes({ ledger, scenario, seen }: World): void {
   seen.add(`mode: ${scenario.mode}`);
   if (scenario.hasLargePayloads) seen.add("chunked record");
+  if (scenario.requestsPerMinute && ledger.prompts.length > 2) seen.add("requests paced");
+  if (ledger.deadLetters.length > 0) seen.add("job dead-lettered");
+  for (const { runId, status, error } of ledger.jobResults) seen.add(`job ${runId ? status : error?.code}`);
+  for (const { status, pause } of ledger.batch?.views ?? [])
+    seen.add(`batch ${status}${pause ? `: ${pause.code}` : ""}`);
   for (const { job, view, audit } of ledger.runs) {
+    if (job.ownReply) seen.add(`own calls ${view.status}`);
+    if (job.row !== undefined && runsOf(ledger, job).length > 1) {
+      seen.add("row retried");
+      if (view.calls.some(({ repeat, tool }) => repeat && tool !== "refund")) seen.add("write inherited");
+    }
     seen.add(`run ${view.error?.code ?? view.status}`);
     if (job.accepted.some(({ status }) => status === 200)) seen.add("request repeated");
     for (const { type } of audit) seen.add(type);

@@ -29,6 +29,20 @@ const OUTCOMES = [
   "thread continued",
   "request repeated",
   "chunked record",
+  ...["uploading", "running", "waiting", "cancelling", "cancelled", "completed"].map((status) => `batch ${status}`),
+  ...["requested", "limit", "max_tokens"].map((code) => `batch paused: ${code}`),
+  ...["succeeded", "failed", "invalid_request", "unknown_agent", "idempotency_conflict"].map((end) => `job ${end}`),
+  ...["sent twice", "put back", "dead-lettered"].map((fate) => `job ${fate}`),
+  "page sent twice",
+  "page refused",
+  "concurrency lowered",
+  "concurrency raised",
+  "row retried",
+  "write inherited",
+  "requests paced",
+  "text streamed",
+  "own calls succeeded",
+  "own calls sent again",
 ];
 
 describe(`${SEEDS} seeds`, () => {

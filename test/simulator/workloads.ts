@@ -1,6 +1,10 @@
 import { createKey } from "../../src/engine/api-keys.ts";
+import { runBatch } from "./batch-operator.ts";
+import { sendJobs } from "./job-sender.ts";
 import { type Job, type RunView, Violation } from "./ledger.ts";
+import { callOf } from "./model.ts";
 import { ADMIN_KEY, type Platform } from "./platform.ts";
+import type { Work } from "./scenario.ts";
 import type { World } from "./world.ts";
 
 export interface Stage {
@@ -30,29 +34,43 @@ async function callerOf({ world, platform, keys }: Stage) {
 
 async function submit(stage: Stage, threadId: string | undefined): Promise<void> {
   const { world, platform } = stage;
-  const { random, ledger } = world;
+  const { random, ledger, scenario } = world;
   const { key, ...caller } = await callerOf(stage);
   const input = `job ${ledger.jobs.size}`;
   const user = random.chance(0.85) ? "ann" : "bob";
   const job: Job = { ...caller, input, user, threadId, rounds: random.pick([1, 1, 1, 2]), requests: 0, accepted: [] };
   ledger.jobs.set(input, job);
   const idempotencyKey = random.chance(0.7) ? input : undefined;
-  const body = { agent: "agent", input, user, threadId };
+  const stream = scenario.work === "streamed runs" || undefined;
+  const { path, body } =
+    scenario.work === "tool calls" && random.chance(0.85)
+      ? ownCalls(world, job)
+      : { path: "/v1/runs", body: { agent: "agent", input, user, threadId, stream } };
 
   async function insist(): Promise<void> {
     await world.sleep(random.spread(1, 3_000));
     while (job.requests < MAX_REQUESTS) {
       job.requests++;
-      const reply = await platform.http<RunView>({ method: "POST", path: "/v1/runs", key, body, idempotencyKey });
+      const reply = await platform.http<RunView>({ method: "POST", path, key, body, idempotencyKey });
       if (reply.status < 300) return void job.accepted.push({ runId: reply.body.id, status: reply.status });
       if (reply.status === 409 && threadId) world.seen.add("thread busy");
       else if (reply.status < 500) throw new Violation("a valid request is accepted", JSON.stringify(reply));
       // With no key, a request that may have worked cannot be sent again.
       else if (!idempotencyKey) return;
+      if (job.ownReply) world.seen.add("own calls sent again");
       await world.sleep(random.spread(500, 60_000));
     }
   }
   await Promise.all(idempotencyKey && random.chance(0.2) ? [insist(), insist()] : [insist()]);
+}
+
+/** Such a run has no input, so it is known by its user. */
+function ownCalls(world: World, job: Job): { path: string; body: object } {
+  const calls = Array.from({ length: world.random.between(1, 4) }, () => callOf(world));
+  Object.assign(job, { user: job.input, threadId: undefined, ownReply: { text: "", complete: true, calls } });
+  const tool_calls = calls.map(({ name, text }, at) => ({ id: `own ${at}`, function: { name, arguments: text } }));
+  const message = { role: "assistant", tool_calls };
+  return { path: "/v1/tool-calls", body: { agent: "agent", protocol: "chat", message, user: job.user } };
 }
 
 const runsOverHttp: Workload = async (stage) => {
@@ -68,4 +86,10 @@ const deploys: Workload = async ({ world, platform }) => {
   }
 };
 
-export const WORKLOADS: readonly Workload[] = [runsOverHttp, deploys];
+export const WORKLOADS: Record<Work, readonly Workload[]> = {
+  runs: [runsOverHttp, deploys],
+  "streamed runs": [runsOverHttp, deploys],
+  "tool calls": [runsOverHttp, deploys],
+  batch: [runBatch, deploys],
+  intake: [sendJobs, deploys],
+};

@@ -12,6 +12,7 @@ const MAX_STEPS = 50_000;
 export interface Invocation {
   name: string;
   app: App;
+  startedAt: number;
   /** It has returned, thrown or crashed. */
   isOver: boolean;
   hasCrashed: boolean;

@@ -56,7 +56,7 @@ export function onlyWhatIsAllowedRuns(ledger: Ledger): void {
     const broken = (what: string) => new Violation("only what is allowed runs", `${callId} ran, though ${what}.`);
     const { job, view, audit } = runOf(ledger, execution);
     const call = view.calls.find(({ id }) => id === callId);
-    const reply = ledger.replies.get(view.turns.find(({ round }) => round === call?.round)?.text ?? "");
+    const reply = job.ownReply ?? ledger.replies.get(view.turns.find(({ round }) => round === call?.round)?.text ?? "");
     const asked = reply?.calls[Number(callId.split("_").at(-1))];
     if (!reply?.complete || asked?.name !== tool) throw broken("no complete, recorded reply asked for it");
     if (!asked.valid) throw broken("its arguments were not valid");

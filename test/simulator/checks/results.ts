@@ -1,5 +1,18 @@
 import { isDeepStrictEqual } from "node:util";
-import { type CallView, hasEnded, isSettled, type Job, type Ledger, RULES, Violation } from "../ledger.ts";
+import {
+  askedFor,
+  type CallView,
+  hasEnded,
+  isSameAct,
+  isSettled,
+  type Job,
+  type Ledger,
+  type Prompt,
+  RULES,
+  type RunView,
+  runsOf,
+  Violation,
+} from "../ledger.ts";
 
 // What the model and the API's callers were told.
 
@@ -7,11 +20,11 @@ const TRUTH = "every call gets one true result";
 const PERMANENCE = "what is recorded never changes";
 
 export function resultsAreTrue(ledger: Ledger): void {
-  const calls = ledger.runs.flatMap(({ job, view }) => view.calls.map((call) => ({ job, call })));
+  const calls = ledger.runs.flatMap(({ job, view }) => view.calls.map((call) => ({ job, view, call })));
   const hasLanded = ({ id }: CallView): boolean =>
     ledger.executions.some(({ callId, landsAt }) => callId === id && landsAt !== undefined);
 
-  for (const { job, call } of calls) {
+  for (const { job, view, call } of calls) {
     const broken = (what: string) => new Violation(TRUTH, `${call.id} ${what}.`);
     if (!isSettled(call)) throw broken(`is ${call.status} in a run that has ended`);
     if ((call.status === "failed" || call.repeat) && hasLanded(call)) throw broken("took effect, and is said not to");
@@ -26,6 +39,11 @@ export function resultsAreTrue(ledger: Ledger): void {
     if (call.status === "failed") continue;
     const source = ledger.answers.get(call.result ?? "");
     if (!call.repeat && source !== call.id) throw broken("succeeded with a result that nobody gave for it");
+    const giver = calls.find((other) => other.call.id === source);
+    if (giver?.job === job && giver.view !== view && giver.call.tool === call.tool) {
+      const forms = [giver.call.arguments, askedFor(ledger, giver.view, giver.call)];
+      if (forms.some((form) => isSameAct(form, call.arguments))) continue;
+    }
     const first = rivals.find((rival) => rival.call.id === source);
     if (call.repeat && (first?.job.user !== job.user || first.call.arguments.amount !== call.arguments.amount)) {
       throw broken("repeats the result of another user, or of other arguments");
@@ -37,14 +55,21 @@ export function resultsAreTrue(ledger: Ledger): void {
     if (open) throw new Violation(TRUTH, `${open.id} was shown as ${open.status} in a run that had moved on.`);
   }
 
-  for (const { view } of ledger.runs) {
+  for (const { job, view } of ledger.runs) {
     const asked = view.turns.flatMap(({ text }) => {
       const reply = ledger.replies.get(text);
       if (!reply) throw new Violation(TRUTH, `${view.id} has a turn that the model never gave.`);
       return reply.complete ? reply.calls.map(({ name }) => name) : [];
     });
+    asked.push(...(job.ownReply?.calls.map(({ name }) => name) ?? []));
     const answered = view.calls.map(({ tool }) => tool);
     if (!isDeepStrictEqual(asked, answered)) throw new Violation(TRUTH, `${view.id} lacks a call, or has one more.`);
+    if (job.ownReply) {
+      const given = (view.output ?? []) as { content: string }[];
+      const isAnswered = view.calls.every((call, at) => isShown(call, given[at]?.content ?? ""));
+      if (view.status !== "succeeded" || (isAnswered && given.length === job.ownReply.calls.length)) continue;
+      throw new Violation(TRUTH, `${view.id} gave its caller other results than are on record.`);
+    }
     const last = ledger.replies.get(view.turns.at(-1)?.text ?? "");
     if (view.status === "succeeded" && !(last?.complete && last.calls.length === 0 && view.output === last.text)) {
       throw new Violation(TRUTH, `${view.id} succeeded without the model's final answer.`);
@@ -56,11 +81,38 @@ function isSameThread(a: Job, b: Job): boolean {
   return a === b || (!!a.threadId && a.threadId === b.threadId && a.tenant === b.tenant && a.user === b.user);
 }
 
-export function theModelSeesTheRecord({ prompts, runs }: Ledger): void {
+function isShown({ error, result }: CallView, text: string): boolean {
+  return error ? text.includes(`"${error.code}"`) : text.endsWith(String(result));
+}
+
+function showsRound(
+  { calls, results }: Prompt["runs"][number]["turns"][number],
+  view: RunView,
+  round: number,
+): boolean {
+  const recorded = view.calls.filter((call) => call.round === round);
+  const isFaithful = recorded.every((call, position) => {
+    const { text = "", isError } = results[position] ?? {};
+    return isError === !!call.error && isShown(call, text);
+  });
+  return results.length === calls && recorded.length === calls && isFaithful;
+}
+
+export function theModelSeesTheRecord(ledger: Ledger): void {
+  const { prompts, runs } = ledger;
   for (const { job, tools, runs: shownRuns } of prompts) {
     const broken = (rule: string, what: string) => new Violation(rule, `For ${job.input}, the model ${what}.`);
     if (!job.scopes.includes("*") && tools.some(RULES.scopeOf)) {
       throw broken("only what is allowed runs", "was offered a tool that its caller may not use");
+    }
+    if (job.row !== undefined) {
+      // A row that is tried again may be shown the rounds of its earlier runs too.
+      const recorded = runsOf(ledger, job).flatMap(({ view }) => view.turns.map((turn) => ({ view, ...turn })));
+      for (const shown of shownRuns.flatMap(({ turns }) => turns)) {
+        const turn = recorded.splice(0, recorded.findIndex(({ text }) => text === shown.text) + 1).at(-1);
+        if (!turn || !showsRound(shown, turn.view, turn.round)) throw broken(TRUTH, "was not shown its row's rounds");
+      }
+      continue;
     }
     const numberOf = (id: string): number => Number(id.split("_")[2]);
     const thread = runs
@@ -74,14 +126,9 @@ export function theModelSeesTheRecord({ prompts, runs }: Ledger): void {
       if (shown.input !== job.input && shown.turns.length !== view.turns.length) {
         throw broken(PERMANENCE, "was shown part of an earlier run");
       }
-      for (const [at, { text, calls, results }] of shown.turns.entries()) {
-        if (view.turns[at]?.text !== text) throw broken(PERMANENCE, "was shown a reply that is not on record");
-        const recorded = view.calls.filter(({ round }) => round === at + 1);
-        const isFaithful = recorded.every(({ error, result }, position) => {
-          const { text = "", isError } = results[position] ?? {};
-          return error ? isError && text.includes(`"${error.code}"`) : !isError && text.endsWith(String(result));
-        });
-        if (results.length !== calls || recorded.length !== calls || !isFaithful) {
+      for (const [at, turn] of shown.turns.entries()) {
+        if (view.turns[at]?.text !== turn.text) throw broken(PERMANENCE, "was shown a reply that is not on record");
+        if (!showsRound(turn, view, at + 1)) {
           throw broken(TRUTH, `was shown other results of round ${at + 1} than are on record`);
         }
       }
@@ -93,7 +140,9 @@ export function recordsNeverChange({ views, runs }: Ledger): void {
   for (const earlier of views) {
     const final = runs.find(({ view }) => view.id === earlier.id)?.view;
     const isKept = hasEnded(earlier)
-      ? earlier.status === final?.status && earlier.output === final.output && earlier.endedAt === final.endedAt
+      ? earlier.status === final?.status &&
+        isDeepStrictEqual(earlier.output, final.output) &&
+        earlier.endedAt === final.endedAt
       : true;
     const turnsAreKept = earlier.turns.every(({ text }, index) => final?.turns[index]?.text === text);
     const callsAreKept = earlier.calls.every(

@@ -13,7 +13,7 @@ export function everyRunEnds({ jobs, runs }: Ledger): void {
 export function oneRunForEachRequest({ jobs, runs }: Ledger): void {
   for (const job of jobs.values()) {
     const broken = (what: string) => new Violation("one run for each request", `${job.input} ${what}.`);
-    if (runs.filter((run) => run.job === job).length > 1) throw broken("has several runs");
+    if (job.row === undefined && runs.filter((run) => run.job === job).length > 1) throw broken("has several runs");
     if (job.requests === 1 && job.accepted[0]?.status === 200) throw broken("was sent once, and called a repeat");
   }
 }
@@ -39,10 +39,19 @@ export function nothingIsInDoubt({ runs }: Ledger): void {
   if (doubt) throw new Violation("lost replies leave no doubt", `${doubt.callId} has a step ${doubt.type}.`);
 }
 
+/** A request may be held up after it has had its turn, so only the total since the first is bounded. */
+export function theRateHolds({ prompts, runs }: Ledger, requestsPerMinute: number): void {
+  const from = Math.min(...runs.map(({ view }) => Date.parse(view.createdAt)));
+  const burst = 2 * Math.ceil(requestsPerMinute / 60);
+  const early = prompts.findIndex(({ at }, index) => index + 1 > burst + ((at - from) * requestsPerMinute) / 60_000);
+  if (early !== -1) throw new Violation("the rate holds", `Request ${early + 1} to the model came too soon.`);
+}
+
 /** In proportion to the work done, the faults made up for, and the time spent waiting. */
-export function messagesAreBounded({ messages, runs, prompts, faults, sweeps, lastedMs }: Ledger): void {
+export function messagesAreBounded({ messages, runs, prompts, faults, sweeps, lastedMs, batch }: Ledger): void {
   const steps = runs.reduce((sum, { audit }) => sum + audit.length, prompts.length);
   const calls = runs.reduce((sum, { view }) => sum + view.calls.length, runs.length);
-  const bound = 3 * steps + 6 * faults + calls * (4 * sweeps + Math.ceil(lastedMs / 60_000));
+  const bound =
+    3 * (steps + (batch?.views.length ?? 0)) + 6 * faults + calls * (4 * sweeps + Math.ceil(lastedMs / 60_000));
   if (messages > bound) throw new Violation("messages do not multiply", `${messages} were sent; ${bound} would do.`);
 }

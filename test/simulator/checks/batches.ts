@@ -1,0 +1,111 @@
+import { isDeepStrictEqual } from "node:util";
+import { askedFor, type BatchStory, type FinishedRun, isSameAct, type Ledger, runsOf, Violation } from "../ledger.ts";
+
+// What became of a batch's rows, and what its operator was told.
+
+const NEVER = Number.POSITIVE_INFINITY;
+
+export function oneRunEachPass(ledger: Ledger, { rows, retries, isCancelled }: BatchStory): void {
+  for (const job of rows) {
+    const broken = (what: string) => new Violation("a row has one run a pass", `${job.input} ${what}.`);
+    const views = runsOf(ledger, job).map(({ view }) => view);
+    if (views.length > 1 + retries.length) throw broken(`has ${views.length} runs`);
+    for (const [at, { createdAt }] of views.slice(1).entries()) {
+      const earlier = views[at];
+      if (earlier?.status !== "failed" || String(earlier.endedAt) > createdAt)
+        throw broken("had not failed, and ran again");
+    }
+    if (isCancelled) continue;
+    const last = views.at(-1);
+    if (!last) throw broken("never ran");
+    if (retries.flat().includes(last.id)) throw broken("had failed, and a retry left it out");
+  }
+}
+
+function trueResults(ledger: Ledger, { rows }: BatchStory) {
+  return rows.map((job, index) => {
+    const {
+      id: runId = null,
+      status = "cancelled",
+      output = null,
+      error = null,
+    } = runsOf(ledger, job).at(-1)?.view ?? {};
+    return { index, id: job.input, status, output, error, runId };
+  });
+}
+
+export function resultsAreInOrder(ledger: Ledger, batch: BatchStory): void {
+  const truth = trueResults(ledger, batch);
+  if (isDeepStrictEqual(batch.results, truth)) return;
+  throw new Violation("a row has one result", `${JSON.stringify(batch.results)} is not ${JSON.stringify(truth)}.`);
+}
+
+export function countsAreExact(ledger: Ledger, batch: BatchStory): void {
+  // The model uses one token each way for a reply.
+  const tokens = ledger.runs.reduce((sum, { view }) => sum + view.turns.length, 0);
+  const broken = (view: unknown, what: string) => new Violation("counts are exact", `${JSON.stringify(view)} ${what}.`);
+  for (const view of batch.views) {
+    const counts = Object.values(view.counts);
+    const total = counts.reduce((sum, count) => sum + count, 0);
+    const isPossible = total === view.rows && total <= batch.rows.length && counts.every((count) => count >= 0);
+    if (!isPossible || Object.values(view.usage).some((used) => used < 0 || used > tokens))
+      throw broken(view, "cannot be");
+  }
+  const counts: Record<string, number> = { pending: 0, running: 0, waiting: 0, succeeded: 0, failed: 0, cancelled: 0 };
+  for (const { status } of trueResults(ledger, batch)) counts[status] = (counts[status] ?? 0) + 1;
+  const truth = { counts, usage: { inputTokens: tokens, outputTokens: tokens } };
+  const last = batch.views.at(-1);
+  if (isDeepStrictEqual({ counts: last?.counts, usage: last?.usage }, truth)) return;
+  throw broken(last, `should have ${JSON.stringify(truth)}`);
+}
+
+/** A row keeps its slot until it ends, or first waits for a person, perhaps behind another row's call. */
+function slotFreedAt({ view, audit }: FinishedRun): number {
+  const wait = audit.find(({ type }) => /^call\.(awaiting_approval|unknown|blocked)$/.test(type));
+  return Date.parse(wait?.at ?? view.endedAt ?? "");
+}
+
+/** A lower cap stops no row, so the one that counts is the highest since the oldest running row was chosen. */
+export function theCapHolds({ runs }: Ledger, { caps, choices }: BatchStory): void {
+  const slots = runs.map((run) => {
+    const from = Date.parse(run.view.createdAt);
+    const chosenFrom = choices.findLast(({ row, at }) => row === run.job.row && at <= from)?.from;
+    if (chosenFrom === undefined) throw new Violation("the cap holds", `${run.job.input} ran without a slot.`);
+    return { from, until: slotFreedAt(run), chosenFrom };
+  });
+  for (const { from: now } of slots) {
+    const taken = slots.filter(({ from, until }) => from <= now && now < until);
+    const since = Math.min(now, ...taken.map(({ chosenFrom }) => chosenFrom));
+    const inForce = caps.filter(({ from, until = NEVER }) => from <= now && until >= since);
+    const cap = Math.max(...inForce.map(({ concurrency }) => concurrency));
+    if (taken.length > cap) throw new Violation("the cap holds", `${taken.length} rows ran at once, and ${cap} may.`);
+  }
+}
+
+export function holdsStartNothing({ holds, choices }: BatchStory): void {
+  for (const { cause, firstRow, from, until = NEVER } of holds) {
+    const choice = choices.find((each) => each.row >= firstRow && each.from > from && each.at < until);
+    if (choice) throw new Violation("a held batch starts no row", `Row ${choice.row} started despite the ${cause}.`);
+  }
+}
+
+export function retriesRepeatNoWrite(ledger: Ledger): void {
+  for (const job of ledger.batch?.rows ?? []) {
+    const done: Ledger["executions"] = [];
+    for (const { view } of runsOf(ledger, job)) {
+      const writes = view.calls.flatMap((call) =>
+        ledger.executions
+          .filter(({ callId, landsAt }) => callId === call.id && landsAt !== undefined)
+          .map((execution) => ({ call, execution })),
+      );
+      for (const { call } of writes) {
+        // As the model asked: a person who edits a call into an earlier one means it.
+        const asked = askedFor(ledger, view, call);
+        const first = done.find(({ tool, args }) => tool === call.tool && isSameAct(asked, args));
+        if (first)
+          throw new Violation("a retry repeats no write", `${call.id} did again what ${first.callId} had done.`);
+      }
+      done.push(...writes.map(({ execution }) => execution));
+    }
+  }
+}
