@@ -59,6 +59,8 @@ async function lookAtRows(
     const state = await lookAtRow(services, site);
     const mayLackHint = state.kind === "queued" && from.hint === hint.id;
     if (state.kind === "absent" || mayLackHint) await startRun(services, site);
+    // Another function may be starting it too, so a cancelled row's run is made and then stopped.
+    if (state.kind === "absent" && head.state === "cancelled") await lookAtRow(services, site);
     if (state.kind === "waiting") look.block = parkRow(look.block, row);
     if (state.kind !== "ended") continue;
     look.block = countRow(look.block, row, state.run, services.clock.now());

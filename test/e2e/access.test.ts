@@ -38,7 +38,48 @@ function ofTheAppAlone(query = "") {
   };
 }
 
+/** The same for a batch, which is first taken through `steps`. */
+function byBatchId(body = undefined, steps = []) {
+  return async (t, owner, stranger, route) => {
+    const send = (key, method, path, sent) => t.system.request(method, path, sent, bearer(key));
+    const { id } = (await send(owner, "POST", "/v1/batches", { agent: t.agent, user: "ann" })).body;
+    for (const step of steps) await send(owner, "POST", `/v1/batches/${id}/${step}`, {});
+    const read = async () => (await send(owner, "GET", `/v1/batches/${id}`)).body;
+    const attempt = async (key, query) =>
+      (await send(key, route.method, route.path.replace(":id", id) + query, body)).status;
+    const before = await read();
+    const statuses = [await attempt(stranger, ""), await attempt(owner, "?user=bob"), await attempt(owner, "?user=")];
+    t.expect([statuses, await read()]).toEqual([[404, 404, 400], before]);
+    t.expect(await attempt(owner, "?user=ann")).toBe(200);
+  };
+}
+
 const ISOLATION = {
+  "GET /v1/batches/:id": byBatchId(),
+  "GET /v1/batches/:id/results": byBatchId(),
+  "POST /v1/batches/:id/rows": byBatchId({ offset: 0, rows: [{ input: "[]" }] }),
+  "POST /v1/batches/:id/start": byBatchId({}),
+  "POST /v1/batches/:id/pause": byBatchId({}, ["start"]),
+  "POST /v1/batches/:id/resume": byBatchId({}, ["start"]),
+  "POST /v1/batches/:id/retry": byBatchId({}, ["start"]),
+  "POST /v1/batches/:id/cancel": byBatchId({}),
+  async "POST /v1/batches"(t, owner, stranger, { path }) {
+    const create = async (key, user) =>
+      (await t.system.request("POST", path, { agent: t.agent, user }, { ...bearer(key), "idempotency-key": "shared" }))
+        .body;
+    const { id } = await create(owner, "ann");
+    t.expect((await create(owner, "ann")).id).toBe(id);
+    t.expect((await create(owner, "bob")).code).toBe("idempotency_conflict");
+    const theirs = await create(stranger, "ann");
+    t.expect([theirs.status, theirs.id === id]).toEqual(["uploading", false]);
+  },
+  async "GET /v1/batches"(t, owner, stranger, { path }) {
+    const { id } = (await t.system.request("POST", path, { agent: t.agent, user: "ann" }, bearer(owner))).body;
+    const list = async (key, query) =>
+      ids((await t.system.request("GET", path + query, undefined, bearer(key))).body.batches);
+    await eventually(async () => t.expect(await list(owner, "?user=ann")).toEqual([id]));
+    t.expect([await list(stranger, ""), await list(owner, "?user=bob")]).toEqual([[], []]);
+  },
   "GET /v1/runs/:id": byId(),
   "GET /v1/runs/:id/audit": byId(),
   // Ended first, since a waiting run's events stay open.

@@ -50,6 +50,11 @@ scenario("real replies fit what the document says of them", { approval: true }, 
   for (const content of ["[]", "[{}]"]) {
     await fits("POST /v1/chat/completions", {}, { model: t.agent, messages: [{ role: "user", content }] });
   }
+  const batch = await fits("POST /v1/batches", {}, { agent: t.agent, maxTokens: 100 });
+  await fits("POST /v1/batches/{id}/rows", batch, { offset: 0, rows: [{ id: "a", input: "[{}]" }] });
+  for (const verb of ["start", "pause", "resume", "retry", "cancel"])
+    await fits(`POST /v1/batches/{id}/${verb}`, batch);
+  for (const path of ["batches", "batches/{id}", "batches/{id}/results"]) await fits(`GET /v1/${path}`, batch);
   const key = await fits("POST /v1/keys", {}, { name: "k", tenant: "t", scopes: ["runs"] });
   await fits("GET /v1/keys");
   await fits("DELETE /v1/keys/{id}", key);

@@ -7,12 +7,14 @@ import type { Item, ItemKey, Table } from "../../src/store/table.ts";
 
 // Stands between the handlers and the fakes: names each request, counts it, and springs the traps that a test has set.
 
-export type Role = "api" | "loop" | "worker" | "sweeper";
+export type Role = "api" | "loop" | "worker" | "intake" | "sweeper";
 type When = "before" | "after";
 
 export interface Operation {
   /** Such as "worker puts call 1.0 running", "loop queries start" or "api sends". A moment is a prefix of it. */
   text: string;
+  /** Of the item that is put. */
+  key?: ItemKey;
   itemsRead: number;
   bytesWritten: number;
   messages: readonly Message[];
@@ -95,6 +97,7 @@ export function backstage(fakes: { table: Table; queues: Queues; clock: Clock })
     get: (key) => watch(`gets ${recordName(key)}`, () => fakes.table.get(key)),
     put: (item, rev) =>
       watch(`puts ${recordName(item)}${stateOf(item)}`, () => fakes.table.put(item, rev), {
+        key: { pk: item.pk, sk: item.sk },
         bytesWritten: Buffer.byteLength(Object.entries(item).flat().join("")),
       }),
     query: (range) =>

@@ -1,17 +1,19 @@
 import { expect, onTestFinished } from "vitest";
 import type { App } from "../../src/app/types.ts";
+import { createIntake } from "../../src/batch/intake.ts";
+import type { JobResult } from "../../src/client/batch-views.ts";
 import type { Call, Run, RunStatus } from "../../src/client/views.ts";
 import { digest } from "../../src/core/ids.ts";
 import { DAY_MS, MINUTE_MS } from "../../src/core/time.ts";
 import { createLoop } from "../../src/engine/loop.ts";
 import type { ApiServices, LoopServices, MessageHandler, Services } from "../../src/engine/services.ts";
 import { sweep } from "../../src/engine/sweeper.ts";
-import { handlerTimeoutMs } from "../../src/engine/topology.ts";
+import { handlerTimeoutMs, workQueueOf } from "../../src/engine/topology.ts";
 import { createWorker } from "../../src/engine/worker.ts";
 import { createApi } from "../../src/http/api.ts";
 import type { HistoryEntry, ModelFailure } from "../../src/models/model.ts";
 import { askScript } from "../../src/models/scripted.ts";
-import type { Message, QueueName } from "../../src/queue/queues.ts";
+import type { HintQueue, Message, QueueName } from "../../src/queue/queues.ts";
 import { backstage, Died, lull, type Occurrence, type Role, recordName, type Trap } from "../races/backstage.ts";
 import { fakeClock } from "./fake-clock.ts";
 import { fakeQueues } from "./fake-queues.ts";
@@ -29,6 +31,12 @@ export interface StagedRun {
   decide(index: number, verb: "approve" | "deny" | "resolve", body?: object): Promise<unknown>;
 }
 
+interface StageOptions {
+  retentionMs?: number;
+  /** What each reply of the model costs. */
+  usage?: Run["usage"];
+}
+
 const ADMIN_KEY = "the-stage-operator-key";
 const MAX_DELIVERIES_AT_ONE_TIME = 10_000;
 
@@ -36,11 +44,19 @@ const MAX_DELIVERIES_AT_ONE_TIME = 10_000;
  * The production handlers on a fake table, queue and clock. Nothing moves until the test moves it.
  * The test fails if a trap of its never sprang, or if a handler threw and the test did not take the error.
  */
-export function stage(firstApp: App, { retentionMs = 30 * DAY_MS }: { retentionMs?: number } = {}) {
+export function stage(firstApp: App, { retentionMs = 30 * DAY_MS, usage }: StageOptions = {}) {
   const clock = fakeClock(Date.UTC(2030, 0, 1));
   const table = fakeTable();
   const queues = fakeQueues(clock);
-  const { world, operations, traps, alive, invoke, die } = backstage({ table, queues, clock });
+  const results: JobResult[] = [];
+  let copies = 1;
+  async function send(messages: readonly Message[]): Promise<void> {
+    for (const message of messages) {
+      if (message.queue === "results") results.push(JSON.parse(message.body));
+      else await queues.send(Array(copies).fill(message));
+    }
+  }
+  const { world, operations, traps, alive, invoke, die } = backstage({ table, queues: { send }, clock });
   const histories: (readonly HistoryEntry[])[] = [];
   const modelFailures: ModelFailure[] = [];
   const errors: string[] = [];
@@ -65,10 +81,14 @@ export function stage(firstApp: App, { retentionMs = 30 * DAY_MS }: { retentionM
       adminKey: async () => ADMIN_KEY,
       async askModel(request, connection) {
         histories.push(request.history);
-        return modelFailures.shift() ?? askScript(request, connection);
+        const outcome = modelFailures.shift() ?? (await askScript(request, connection));
+        return usage && outcome.kind === "reply" ? { ...outcome, usage } : outcome;
       },
     };
-    const handlers = new Map<QueueName, MessageHandler>([["loop", createLoop(withApp)]]);
+    const handlers = new Map<QueueName, MessageHandler>([
+      ["loop", createLoop(withApp)],
+      ["intake", createIntake(withApp)],
+    ]);
     const handlerOf = (queue: QueueName): MessageHandler => {
       const handler = handlers.get(queue) ?? createWorker(withApp, queue.slice("worker:".length));
       handlers.set(queue, handler);
@@ -86,13 +106,14 @@ export function stage(firstApp: App, { retentionMs = 30 * DAY_MS }: { retentionM
   async function deliver(queue?: QueueName): Promise<boolean> {
     const message = queues.messages.find((one) => one.dueAt <= clock.now() && (queue ?? one.queue) === one.queue);
     if (!message) return false;
-    const endsAt = clock.now() + handlerTimeoutMs(release.app, message.queue);
+    const consumer = message.queue === "intake" ? "intake" : workQueueOf(message.queue as HintQueue);
+    const endsAt = clock.now() + handlerTimeoutMs(release.app, consumer);
     message.dueAt = endsAt;
     const acknowledge = (): void => {
       if (queues.messages.includes(message)) queues.messages.splice(queues.messages.indexOf(message), 1);
     };
-    const handler = release.handlerOf(message.queue);
-    const role = message.queue === "loop" ? "loop" : "worker";
+    const handler = release.handlerOf(consumer);
+    const role = consumer === "loop" || consumer === "intake" ? consumer : "worker";
     invoke(role, () => handler({ body: message.body, endsAt })).then(acknowledge, noteError);
     await lull();
     return true;
@@ -187,6 +208,15 @@ export function stage(firstApp: App, { retentionMs = 30 * DAY_MS }: { retentionM
   return {
     start,
     request,
+    succeed,
+    /** Puts a job on the intake queue. Text is sent as it is. */
+    submit: (job: object | string) =>
+      send([
+        { queue: "intake", body: typeof job === "string" ? job : JSON.stringify(job), delaySeconds: 0, group: "" },
+      ]),
+    /** What the results queue has been sent. */
+    results,
+    now: clock.now,
     listed: async (status: RunStatus): Promise<string[]> =>
       (await succeed("GET", `/v1/runs?status=${status}`)).runs.map((run: Run) => run.id),
     deliver,
@@ -203,6 +233,9 @@ export function stage(firstApp: App, { retentionMs = 30 * DAY_MS }: { retentionM
     failModel: (failure: ModelFailure) => modelFailures.push(failure),
     purge: queues.purge,
     duplicate: queues.send,
+    duplicateEveryMessage(): void {
+      copies = 2;
+    },
     /** Later messages go to cold handlers. One that is under way keeps its old code. */
     redeploy(app: App): void {
       release = deploy(app);
