@@ -40,6 +40,10 @@ export function settle(from: BatchHead, { now, hint }: Moment): BatchHead {
       head = { ...head, state: "paused", pause: { code: "limit", message: `The first ${head.cursor} rows have run.` } };
     }
   }
+  // A pause that came while the last rows were in flight has nothing left to hold back.
+  if (head.state === "paused" && head.grants.length === 0 && head.cursor >= head.rows && !head.retry) {
+    head = { ...head, state: "completed", pause: undefined };
+  }
   const hasEnded = (head.state === "completed" || head.state === "cancelled") && head.grants.length === 0;
   if (hasEnded) return { ...head, endedAt: head.endedAt ?? now, wakeAt: undefined };
   return {

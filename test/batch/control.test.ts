@@ -55,6 +55,14 @@ test("a pause lets rows in flight end, and outlasts a repeated start and the swe
   expect(mill.paidInOrder()).toEqual(numbers(20));
 });
 
+test("a pause during the last rows does not keep the batch from completing", async () => {
+  const mill = openMill();
+  const batch = await mill.start(2, { concurrency: 2 });
+  await mill.untilPaid(2);
+  expect(await batch.tell("pause")).toMatchObject({ status: "paused" });
+  expect(await batch.after()).toMatchObject({ status: "completed", pause: null });
+});
+
 test("a cancel stops waiting rows, and counts those that never started", async () => {
   const mill = openMill({ tool: { approval: ({ row }) => row === "0" } });
   const batch = await mill.start(20, { concurrency: 2 });
