@@ -2,6 +2,7 @@
 import { Console } from "node:console";
 import { createRequire } from "node:module";
 import { Command } from "commander";
+import { batchCommand } from "./batch/command.ts";
 import { devCommand } from "./dev.ts";
 import { EXIT } from "./exit-codes.ts";
 import { explain } from "./explain.ts";
@@ -12,7 +13,7 @@ import { note, paint, printable } from "./terminal.ts";
 const { version, description } = createRequire(import.meta.url)("doggedly/package.json");
 
 const program = new Command("doggedly").description(description).version(version);
-for (const command of [initCommand(), devCommand(), runCommand()]) {
+for (const command of [initCommand(), devCommand(), runCommand(), batchCommand()]) {
   program.addCommand(command.showHelpAfterError(`See: doggedly ${command.name()} --help`));
 }
 program.addHelpText(

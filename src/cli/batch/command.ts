@@ -1,0 +1,50 @@
+import { Command, Option } from "commander";
+import { EXIT } from "../exit-codes.ts";
+import { type BatchOptions, parseCount, parseDelimiter, parseEncoding } from "./options.ts";
+
+export function batchCommand(): Command {
+  return new Command("batch")
+    .summary("run an agent over every row of a file")
+    .description(
+      "Run an agent over every row of a file. The batch runs on the server, whether or not this command stays. The same command again picks it up, and repeats no row.",
+    )
+    .argument("<file>", "CSV with a header, or JSON Lines")
+    .requiredOption("--agent <name>", "the agent's name")
+    .requiredOption("--out <file>", "where the results go: .csv, .tsv or .jsonl")
+    .option("--template <text>", "each row's input, with {{column}} filled in (default: the input column)")
+    .option("--name <name>", "names the batch; another name runs the same file anew")
+    .option("--concurrency <rows>", "how many rows run at once (default: 10)", (text) => parseCount(text, 200))
+    .option("--max-tokens <tokens>", 'pause once this many are used; "none" lifts the budget', (text) =>
+      text === "none" ? text : parseCount(text),
+    )
+    .option("--limit <rows>", "run only the first rows, and forecast the whole file's tokens", (text) =>
+      parseCount(text),
+    )
+    .addOption(new Option("--retry-failed", "run the rows that failed again").conflicts("limit"))
+    .option("--id-column <name>", "the column that names a row (default: id, or else the row's number)")
+    .option("--delimiter <character>", 'what separates cells, or "tab" (default: as in the header)', parseDelimiter)
+    .option("--encoding <name>", "the file's encoding", parseEncoding, "utf-8")
+    .option("--app <file>", "run this app file in this process, with no server")
+    .option("--data <dir>", "where --app keeps the batch", ".doggedly")
+    .option("--json", "print the summary as JSON")
+    .addHelpText(
+      "after",
+      `
+Environment, without --app:
+  DOGGEDLY_URL      the server's address
+  DOGGEDLY_API_KEY  a key of that server
+
+Exit status:
+  ${EXIT.succeeded} every row succeeded, ${EXIT.failed} some failed, ${EXIT.waiting} paused or waits for a person, ${EXIT.interrupted} interrupted
+
+Examples:
+  doggedly batch tickets.csv --agent support --out answers.csv --limit 20
+  doggedly batch tickets.csv --agent support --out answers.csv --max-tokens 5000000
+  doggedly batch orders.jsonl --agent support --out out.jsonl --template "Where is order {{order}}?"`,
+    )
+    .action(async (path: string, options: BatchOptions) => {
+      // Imported late, so that the other commands do not load the CSV libraries.
+      const { runBatch } = await import("./run-batch.ts");
+      process.exitCode = await runBatch(path, options);
+    });
+}

@@ -1,0 +1,31 @@
+import { oneLine } from "../terminal.ts";
+import { refusal } from "./source.ts";
+
+export interface Cell {
+  /** The column's name as the file spells it. */
+  name: string;
+  text: string;
+  /** The value as a JSON Lines file wrote it. */
+  json?: string;
+}
+
+export interface FileRecord {
+  line: number;
+  /** Where its columns are named. */
+  headerLine: number;
+  /** By `columnKey`. */
+  cells: Map<string, Cell>;
+}
+
+/** "Order ID" and "order_id" are one column. */
+export function columnKey(name: string): string {
+  return name.normalize().trim().toLowerCase().replace(/\s+/g, "_");
+}
+
+export function shown(text: string): string {
+  return `"${oneLine(text, 60)}"`;
+}
+
+export function repeatedColumn(line: number, name: string): Error {
+  return refusal(line, `two columns are named ${shown(name)}, counting neither case nor spaces. Rename one.`);
+}

@@ -1,0 +1,74 @@
+import { ApiError, ConnectionError } from "../../client/api-error.ts";
+import type { Batch, BatchRow, RowResult, RowStatus } from "../../client/batch-views.ts";
+import type { ResultFilter } from "../../client/batches.ts";
+import type { Client } from "../../client/client.ts";
+import { pause } from "../../client/transport.ts";
+import type { Rows } from "./rows.ts";
+import { MAX_PAGE_BYTES, uploadBytes } from "./survey.ts";
+
+const PAGE_ROWS = 1_000;
+const PATIENCE_MINUTES = 10;
+
+/** One batch on a server that may go away for a while. */
+export interface Remote {
+  id: string;
+  signal: AbortSignal;
+  /** Sends the request until it is answered, so it must be one that can be repeated. */
+  ask<Result>(request: (client: Client, options: { signal: AbortSignal }) => Promise<Result>): Promise<Result>;
+}
+
+export function remoteBatch(client: Client, id: string, signal: AbortSignal, tell: (line: string) => void): Remote {
+  const ask: Remote["ask"] = async (request) => {
+    for (let failures = 0, giveUpAt = performance.now() + PATIENCE_MINUTES * 60_000; ; failures++) {
+      try {
+        return await request(client, { signal });
+      } catch (error) {
+        const status = error instanceof ApiError ? error.problem.status : 0;
+        const mayPass = error instanceof ConnectionError || status >= 500 || status === 429;
+        if (!mayPass || performance.now() > giveUpAt) throw error;
+        if (failures === 0) tell(`The server is not answering. Trying again for ${PATIENCE_MINUTES} minutes.`);
+      }
+      await pause(1_000, signal);
+    }
+  };
+  return { id, signal, ask };
+}
+
+/** Sends the rows that the batch lacks. The same rows always make the same pages, which a repeat must match. */
+export async function upload(
+  { id, ask }: Remote,
+  rows: Rows,
+  batch: Batch,
+  onPage: (sent: number) => void,
+): Promise<void> {
+  let offset = 0;
+  for await (const page of pagesOf(rows)) {
+    if (offset >= batch.rows) await ask(({ batches }, options) => batches.addRows(id, { offset, rows: page }, options));
+    offset += page.length;
+    onPage(offset);
+  }
+}
+
+async function* pagesOf(rows: Rows): AsyncGenerator<BatchRow[]> {
+  let page: BatchRow[] = [];
+  let pageBytes = 0;
+  for await (const row of rows()) {
+    const bytes = uploadBytes(row);
+    if (page.length === PAGE_ROWS || pageBytes + bytes > MAX_PAGE_BYTES) {
+      yield page;
+      [page, pageBytes] = [[], 0];
+    }
+    page.push({ id: row.id, input: row.input });
+    pageBytes += bytes;
+  }
+  yield page;
+}
+
+export async function* resultsOf({ id, ask }: Remote, status?: RowStatus): AsyncGenerator<RowResult> {
+  for (let next: number | null = 0; next !== null; ) {
+    const filter: ResultFilter = { from: next, limit: PAGE_ROWS, status };
+    const page = await ask(({ batches }, options) => batches.results(id, filter, options));
+    yield* page.results;
+    next = page.next;
+  }
+}

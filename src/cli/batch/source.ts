@@ -1,0 +1,76 @@
+import { createReadStream } from "node:fs";
+import { open, unlink } from "node:fs/promises";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+
+const CHUNK_BYTES = 64 * 1024;
+export const MAX_RECORD_LENGTH = 4_000_000;
+
+/** A file's lines, each ending in "\n" whatever it ended in, as often as they are asked for. */
+export type Source = () => AsyncGenerator<string>;
+
+export function refusal(line: number, cause: string): Error {
+  return new Error(`Line ${line}: ${cause}`);
+}
+
+/**
+ * Reads from a copy, so that a file which is edited overnight cannot put a result beside the wrong row.
+ * The copy has no name, and so goes with the process.
+ */
+export async function openSource(path: string, encoding: string): Promise<Source & { close(): Promise<void> }> {
+  const copyPath = join(tmpdir(), `doggedly-${crypto.randomUUID()}`);
+  const copy = await open(copyPath, "wx+", 0o600);
+  await unlink(copyPath);
+  try {
+    for await (const chunk of createReadStream(path)) await copy.appendFile(chunk);
+  } catch (cause) {
+    await copy.close();
+    throw new Error(`It cannot be read (${(cause as Error).message}).`, { cause });
+  }
+
+  async function* chunks(): AsyncGenerator<Buffer> {
+    const buffer = Buffer.alloc(CHUNK_BYTES);
+    for (let position = 0; ; ) {
+      const { bytesRead } = await copy.read({ buffer, position });
+      if (bytesRead === 0) return;
+      position += bytesRead;
+      yield buffer.subarray(0, bytesRead);
+    }
+  }
+
+  return Object.assign(() => linesOf(chunks(), encoding), { close: () => copy.close() });
+}
+
+async function* linesOf(chunks: AsyncIterable<Buffer>, encoding: string): AsyncGenerator<string> {
+  const decoder = new TextDecoder(encoding, { fatal: true });
+  let line = 1;
+  let rest = "";
+
+  function decode(bytes?: Buffer): string {
+    try {
+      const text = decoder.decode(bytes, { stream: bytes !== undefined });
+      if (!text.includes("\0")) return text;
+    } catch {
+      // Reported below, like the NUL that text never holds.
+    }
+    throw refusal(
+      line + (rest.endsWith("\r") ? 1 : 0),
+      `this is not ${encoding} text. Save the file as UTF-8, or name its encoding, such as --encoding windows-1252 or --encoding utf-16le.`,
+    );
+  }
+
+  for await (const chunk of chunks) {
+    // A line at a time, since the decoder does not say where it failed.
+    for (let from = 0, to = 1; to <= chunk.length; to++) {
+      if (to < chunk.length && chunk[to - 1] !== 0x0a && chunk[to - 1] !== 0x0d) continue;
+      const lines = (rest + decode(chunk.subarray(from, to))).split(/\r?\n|\r(?!$)/);
+      from = to;
+      rest = lines.pop() ?? "";
+      for (const text of lines) yield `${text}\n`;
+      line += lines.length;
+      if (rest.length > MAX_RECORD_LENGTH) throw refusal(line, "this line is over 4,000,000 characters long.");
+    }
+  }
+  rest += decode();
+  if (rest) yield `${rest.replace(/\r$/, "")}\n`;
+}
