@@ -19,6 +19,7 @@ new AgentRuntime(stack, "Runtime", {
   adminKeySecret: Secret.fromSecretNameV2(stack, "AdminKey", "support/admin"),
   memorySize: 1_024,
   maxConcurrency: 50,
+  bulkConcurrency: 10,
   loop: { memorySize: 2_048, maxConcurrency: 100 },
   workers: { payments: { maxConcurrency: 2, environment: { SHOP_LEDGER_TABLE: "refunds" } } },
   vpc,

@@ -41,6 +41,9 @@ function answer({ messages }) {
     const soFar = results.length > 0 ? JSON.parse(results.at(-1).content).value : 0;
     return { calls: [{ name: "calculate", arguments: { expression: `${soFar} + 1` } }] };
   }
+  if (input.startsWith("Add") && results.length === 0) {
+    return { calls: [{ name: "calculate", arguments: { expression: "40 + 2" } }] };
+  }
   if (input.startsWith("Refund") && results.length === 0) {
     return { calls: [{ name: "refund_order", arguments: { orderId: "SP-1024", cents: 9_900 } }] };
   }
@@ -119,7 +122,7 @@ test("every function has Node 24 and a role of its own, and every queue that the
   expect(new Set(functions.map(({ configuration }) => configuration.Runtime))).toEqual(new Set(["nodejs24.x"]));
   expect(new Set(functions.map(({ configuration }) => configuration.Role)).size).toBe(functions.length);
   const polled = mappings.map(({ EventSourceArn }) => EventSourceArn.split(":").at(-1));
-  for (const name of queuesOf(app)) {
+  for (const name of [...queuesOf(app), "intake"]) {
     expect(polled).toContain(queueUrl(name).split("/").at(-1));
   }
 });
@@ -161,6 +164,43 @@ test("a refund reaches the ledger table once, and only after its approval", asyn
   expect(run).toMatchObject({ status: "succeeded", calls: [{ status: "succeeded", attempts: 1 }] });
   const { refundId } = JSON.parse(run.output as string);
   expect(await ledgerRows()).toEqual([{ orderId: { S: "SP-1024" }, cents: { N: "9900" }, refundId: { S: refundId } }]);
+});
+
+test("a job that is sent twice runs once, a bad one is refused, and both are answered on the results queue", async () => {
+  const { sqs } = moto.operator;
+  const job = { id: "job-1", agent: "support", input: "Greet the job." };
+  for (const body of [job, job, { ...job, id: "job-2", agent: "nobody" }]) {
+    await sqs.sendMessage({ QueueUrl: queueUrl("intake"), MessageBody: JSON.stringify(body) });
+  }
+  const results = {};
+  const received = async () => {
+    const { Messages = [] } = await sqs.receiveMessage({ QueueUrl: queueUrl("results"), MaxNumberOfMessages: 10 });
+    for (const result of Messages.map(({ Body }) => JSON.parse(Body))) results[result.id] = result;
+    return results;
+  };
+  await expect.poll(received, PATIENCE).toMatchObject({
+    "job-1": { status: "succeeded", output: "Hello." },
+    "job-2": { status: "failed", runId: null, error: { code: "unknown_agent" } },
+  });
+  expect(model.requests.filter(({ messages }) => messages.at(-1).content === job.input)).toHaveLength(1);
+});
+
+test("a batch of three rows runs to its end, tools included", async () => {
+  const call = async (method, path, body?) => {
+    const headers = { authorization: `Bearer ${ADMIN_KEY}`, "content-type": "application/json" };
+    const response = await fetch(`${url}/v1/batches${path}`, { method, headers, body: JSON.stringify(body) });
+    expect(response.status, await response.clone().text()).toBeLessThan(300);
+    return response.json();
+  };
+  const { id } = await call("POST", "", { agent: "support" });
+  await call("POST", `/${id}/rows`, { offset: 0, rows: ["Hi", "Add.", "Hey"].map((input) => ({ input })) });
+  await call("POST", `/${id}/start`, {});
+  await expect.poll(() => call("GET", `/${id}`), PATIENCE).toMatchObject({ status: "completed" });
+  expect((await call("GET", `/${id}/results`)).results).toMatchObject([
+    { id: "1", status: "succeeded", output: "Hello." },
+    { id: "2", status: "succeeded", output: expect.stringContaining("42") },
+    { id: "3", status: "succeeded", output: "Hello." },
+  ]);
 });
 
 test("the sweeper recovers a run whose message was purged", async () => {
@@ -214,6 +254,14 @@ describe("under the deployed roles", () => {
     const [TableName, key] = [ledgerTable(), { orderId: { S: "SP-1" } }];
     await expectOnly([deployed("payments")], (role) => role.dynamo.putItem({ TableName, Item: key }));
     await expectOnly([deployed("payments")], (role) => role.dynamo.getItem({ TableName, Key: key }));
+  });
+
+  test("only the intake function sends jobs, only it and the loop send results, and none reads them", async () => {
+    await stopPolling();
+    const sendTo = (name) => (role) => role.sqs.sendMessage({ QueueUrl: queueUrl(name), MessageBody: "{}" });
+    await expectOnly([deployed("Intake")], sendTo("intake"));
+    await expectOnly([deployed("Intake"), deployed("Loop")], sendTo("results"));
+    await expectOnly([], (role) => role.sqs.receiveMessage({ QueueUrl: queueUrl("results") }));
   });
 
   // moto ignores this policy's condition. The verdict comes from the reading of it in moto_server.py.
