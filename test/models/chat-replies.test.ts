@@ -1,4 +1,5 @@
 import { describe, expect, it } from "vitest";
+import { chatForms } from "../../src/models/chat/forms.ts";
 import { deltaChunk, eventStream } from "../support/model-server.ts";
 import { outcomeOf } from "./ask.ts";
 
@@ -144,4 +145,23 @@ it("counts usage once when a stream reports it twice", async () => {
   const usage = { prompt_tokens: 5, completion_tokens: 2 };
   const chunks = [{ ...deltaChunk({ content: "Hi" }, "stop"), x_groq: { usage } }, { choices: [], usage }, "[DONE]"];
   expect((await outcomeOf(eventStream(chunks))).usage).toEqual({ inputTokens: 5, outputTokens: 2 });
+});
+
+describe("a call whose arguments may never have arrived", () => {
+  const named = piece({ id: "a" }, "f", "");
+
+  it.each([
+    [null, ""],
+    ["tool_calls", "{}"],
+  ])("with the finish reason %s, has the arguments %j, streamed or from a caller", async (finish_reason, text) => {
+    const calls = [{ id: "a", name: "f", arguments: text }];
+    expect((await outcomeOf(callStream([named], finish_reason))).reply.calls).toEqual(calls);
+    const choice = { finish_reason, message: { tool_calls: [named] } };
+    for (const reply of [choice, { choices: [choice] }]) expect(chatForms.readCalls(reply)).toEqual({ calls });
+  });
+
+  it.each(["length", "content_filter"])("is refused in a caller's reply that ended with %s", (finish_reason) => {
+    const choice = { finish_reason, message: { tool_calls: [named] } };
+    for (const reply of [choice, { choices: [choice] }]) expect(chatForms.readCalls(reply).problem).toMatch(/cut off/);
+  });
 });

@@ -3,7 +3,8 @@ import type { CallForms } from "../call-forms.ts";
 import type { RequestedCall, ShownResult, ToolDeclaration } from "../model.ts";
 import { argumentText, requestedCall } from "../requested-call.ts";
 import { fitsStrictMode } from "../strict-schema.ts";
-import { objectOf, textOf } from "../wire-values.ts";
+import { objectOf, objectsOf, textOf } from "../wire-values.ts";
+import { endingOf } from "./ending.ts";
 
 export const chatForms: CallForms = {
   declare: (tools: readonly ToolDeclaration[]): Json[] => tools.map(declaration),
@@ -16,9 +17,17 @@ function declaration({ name, description, parameters }: ToolDeclaration): JsonOb
   return { type: "function", function: { name, description, parameters, strict: fitsStrictMode(parameters) } };
 }
 
-function readCalls(message: Json): ReturnType<CallForms["readCalls"]> {
+/** Takes a completion, a choice, or the bare message, which does not say how it ended. */
+function readCalls(reply: Json): ReturnType<CallForms["readCalls"]> {
+  const choice = objectsOf(objectOf(reply).choices)[0] ?? objectOf(reply);
+  const finishReason = textOf(choice.finish_reason);
+  if (endingOf(finishReason) !== "complete") {
+    return { problem: "was cut off or refused, as its finish_reason says, and the calls of such a reply never run." };
+  }
+  const message = choice.message ?? reply;
+  const mayBeCutOff = choice.message !== undefined && finishReason === "";
   if (!isJsonObject(message) || (message.role !== "assistant" && message.tool_calls === undefined)) {
-    return { problem: "must be the assistant's message: choices[0].message of the completion." };
+    return { problem: "must be the completion, its choices[0], or that choice's message." };
   }
   const given = message.tool_calls ?? [];
   if (!Array.isArray(given)) return { problem: 'has a "tool_calls" that is not an array.' };
@@ -26,7 +35,7 @@ function readCalls(message: Json): ReturnType<CallForms["readCalls"]> {
     const called = objectOf(call.function);
     return requestedCall(
       { id: textOf(call.id), name: textOf(called.name), arguments: argumentText(called.arguments) },
-      "complete",
+      mayBeCutOff ? "truncated" : "complete",
     );
   });
   const nameless = calls.findIndex((call) => call.name === "");

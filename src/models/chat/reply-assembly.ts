@@ -1,16 +1,11 @@
 import { isJsonObject, type Json, type JsonObject } from "../../core/json.ts";
 import { failure } from "../failure.ts";
-import type { ModelOutcome, ModelReply, Usage } from "../model.ts";
+import type { ModelOutcome, Usage } from "../model.ts";
 import { requestedCall } from "../requested-call.ts";
 import { countOf, objectOf, objectsOf, textOf } from "../wire-values.ts";
 import { addCallFragments, type CallDraft } from "./call-assembly.ts";
 import { addEchoFragments, nativeOf } from "./echo.ts";
-
-const ENDINGS: [RegExp, ModelReply["ending"]][] = [
-  [/^(|stop|stop_sequence|end|end_turn|eos|eos_token|complete|tool_calls?|tool_use|function_call)$/, "complete"],
-  [/^(length|max_tokens|model_length|model_context_window_exceeded)$/, "truncated"],
-  [/^(content_filter.*|refusal|safety|sensitive|recitation|guardrail_intervened)$/, "refused"],
-];
+import { endingOf } from "./ending.ts";
 
 /** Builds one reply from a stream's chunks, or from a whole completion. */
 export class ReplyAssembly {
@@ -52,15 +47,12 @@ export class ReplyAssembly {
     if (ending === undefined) {
       return failure("transient", `The model gave up on its reply, with the reason "${this.#finishReason}".`);
     }
-    const calls = this.#calls.map((draft) => requestedCall(draft, ending));
+    // A gateway also says `[DONE]` when its provider hangs up, so only a finish reason vouches for blank arguments.
+    const calls = this.#calls.map((draft) => requestedCall(draft, this.#finishReason === "" ? "truncated" : ending));
     const native = nativeOf(this.#echo, this.#calls);
     const reply = { text: this.#text + this.#refusal, calls, origin, ...(native && { native }) };
     return { kind: "reply", reply, ending, usage: this.#usage };
   }
-}
-
-function endingOf(finishReason: string): ModelReply["ending"] | undefined {
-  return ENDINGS.find(([reasons]) => reasons.test(finishReason.toLowerCase()))?.[1];
 }
 
 /** Mistral sends a list of parts, with its thinking among them. */
