@@ -37,6 +37,9 @@ export async function askOnce(services: LoopServices, question: Question): Promi
       onText: question.onText,
     });
     if (answer.kind === "failure") return { ...answer, message: maskError(answer.message, [apiKey]) };
+    if (ignoresInput(answer, question.conversation)) {
+      return { kind: "failure", cause: "transient", message: "The model's reply was empty." };
+    }
     return { ...answer, model: model.name };
   });
   if (outcome.kind === "returned") return outcome.value;
@@ -45,6 +48,13 @@ export async function askOnce(services: LoopServices, question: Question): Promi
       ? `could not be asked: ${String(outcome.error)}`
       : `did not answer in ${question.limitMs} ms.`;
   return { kind: "failure", cause: "transient", message: maskError(`The model ${cause}`, [apiKey]) };
+}
+
+/** After results, a model may have nothing to add. A correction is simply made again. */
+function ignoresInput({ reply, ending }: ModelReply, { history }: Conversation): boolean {
+  const last = history.at(-1);
+  const isEmpty = ending === "complete" && reply.calls.length === 0 && reply.text.trim() === "";
+  return isEmpty && last?.role === "user" && !last.isCorrection;
 }
 
 function requestOf({ agent, model, conversation, round }: Question): ModelRequest {
