@@ -20,7 +20,7 @@ export interface RequestedCall {
 export interface Reply {
   text: string;
   calls: RequestedCall[];
-  /** Who wrote it: protocol, and host if not the vendor's own. Ids and `native` go back to the same origin only. */
+  /** Who wrote it: protocol, and any gateway's host and vendor. Ids and `native` go back to the same origin only. */
   origin: string;
   /** What the origin needs back and the fields above cannot rebuild: thinking, signatures. Absent if nothing. */
   native?: Json;

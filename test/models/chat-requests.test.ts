@@ -37,9 +37,16 @@ describe("ids", () => {
     expect(new Set(idsOf([first, turn({ origin: "chat", calls: [call(minted)] })])).size).toBe(2);
   });
 
+  it("behind a gateway, a signature goes to its vendor's other models, and to no other vendor", () => {
+    const at = (name) => originOf({ protocol: "chat", name, baseUrl: "https://gateway.example/v1" }, "api.openai.com");
+    const history = [turn({ origin: at("google/a"), text: "Hi", native: { reasoning_details: ["signed"] } })];
+    expect(JSON.stringify(bodyOf({ history }, at("google/b")))).toContain("signed");
+    expect(JSON.stringify(bodyOf({ history }, at("anthropic/a")))).not.toContain("signed");
+  });
+
   it("the origin names the host unless it is the vendor's", () => {
     const origins = [undefined, "https://api.openai.com/v1/", "http://127.0.0.1:11434/v1"].map((baseUrl) =>
-      originOf({ protocol: "chat", baseUrl }, "api.openai.com"),
+      originOf({ protocol: "chat", name: "m", baseUrl }, "api.openai.com"),
     );
     expect(origins).toEqual(["chat", "chat", "chat@127.0.0.1:11434"]);
   });

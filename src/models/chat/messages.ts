@@ -1,12 +1,13 @@
 import type { JsonObject } from "../../core/json.ts";
 import type { ModelRequest, Reply, ShownResult } from "../model.ts";
+import { isAtHost } from "../origin.ts";
 import { replayedCall } from "../replayed-call.ts";
 import { type WireIds, wireIds } from "../wire-ids.ts";
 import { objectOf, objectsOf } from "../wire-values.ts";
 
 const MAX_ID_LENGTH = 40;
-const DEEPSEEK = "chat@api.deepseek.com";
-const MISTRAL = "chat@api.mistral.ai";
+export const DEEPSEEK = "api.deepseek.com";
+const MISTRAL = "api.mistral.ai";
 
 export function chatMessages({ instructions, history }: ModelRequest, origin: string): JsonObject[] {
   const idOf = wireIds(origin, (id) => id.length <= MAX_ID_LENGTH);
@@ -17,7 +18,9 @@ export function chatMessages({ instructions, history }: ModelRequest, origin: st
       continue;
     }
     // A run that was stopped leaves results with no reply, and Mistral refuses a user message straight after them.
-    if (origin === MISTRAL && messages.at(-1)?.role === "tool") messages.push({ role: "assistant", content: "…" });
+    if (isAtHost(origin, MISTRAL) && messages.at(-1)?.role === "tool") {
+      messages.push({ role: "assistant", content: "…" });
+    }
     messages.push({ role: "user", content: entry.text });
   }
   return withReasoningThroughout(messages, origin);
@@ -42,6 +45,6 @@ function turnMessages(reply: Reply, results: readonly ShownResult[], origin: str
 
 /** A provider that thinks in `reasoning_content` wants it on every assistant message, also those it did not write. */
 function withReasoningThroughout(messages: JsonObject[], origin: string): JsonObject[] {
-  if (origin !== DEEPSEEK && !messages.some((message) => "reasoning_content" in message)) return messages;
+  if (!isAtHost(origin, DEEPSEEK) && !messages.some((message) => "reasoning_content" in message)) return messages;
   return messages.map((message) => (message.role === "assistant" ? { reasoning_content: "", ...message } : message));
 }
