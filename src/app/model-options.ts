@@ -45,15 +45,14 @@ interface ProtocolFacts {
   apiKeySecret: string;
   /** The request fields that the runtime writes, or whose absence it relies on. A dot leads into a field. */
   ownedFields: readonly string[];
-  /** The request field that carries an agent's `output` schema. */
-  outputField: string;
+  /** The request field that carries an agent's `output` schema, unless the app may replace it. */
+  outputField?: string;
 }
 
 const PROTOCOLS: Record<Protocol, ProtocolFacts> = {
   chat: {
     apiKeySecret: "OPENAI_API_KEY",
     ownedFields: ["model", "messages", "tools", "tool_choice", "functions", "function_call", "stream", "n"],
-    outputField: "response_format",
   },
   responses: {
     apiKeySecret: "OPENAI_API_KEY",
@@ -119,6 +118,7 @@ export function modelOf(subject: string, given: ModelOptions | Model, hasOutput:
   const { apiKeySecret, ownedFields, outputField } = PROTOCOLS[given.protocol];
   const { requestsPerMinute, withoutKey } = given;
   const baseUrl = given.baseUrl?.trim();
+  const owned = hasOutput && outputField ? [...ownedFields, outputField] : ownedFields;
   return Object.freeze({
     protocol: given.protocol,
     name: given.name,
@@ -128,7 +128,7 @@ export function modelOf(subject: string, given: ModelOptions | Model, hasOutput:
     timeoutMs: given.timeoutMs ?? MODEL_DEFAULTS.timeoutMs,
     maxAttempts: given.maxAttempts ?? MODEL_DEFAULTS.maxAttempts,
     ...(requestsPerMinute && { requestsPerMinute }),
-    options: requestFields(subject, given.options ?? {}, hasOutput ? [...ownedFields, outputField] : ownedFields),
+    options: requestFields(subject, given.options ?? {}, owned),
     ...(withoutKey && { withoutKey }),
   });
 }

@@ -2,14 +2,16 @@ import type { ToolChoice } from "../../app/types.ts";
 import type { Json, JsonObject } from "../../core/json.ts";
 import type { ModelRequest } from "../model.ts";
 import { answerFormat } from "../openai/answer-format.ts";
+import { isAtHost } from "../origin.ts";
 import { withoutNulls } from "../wire-values.ts";
 import { chatForms } from "./forms.ts";
-import { chatMessages } from "./messages.ts";
+import { chatMessages, DEEPSEEK } from "./messages.ts";
 
 /** The app's `options` replace our defaults, and `null` leaves a field out, for gateways that refuse it. */
 export function chatRequest(request: ModelRequest, origin: string): JsonObject {
   const { model, tools, toolChoice } = request;
-  const { instructions, format } = answerFormat(request);
+  const hasSchemaField = model.options.response_format === undefined && !isAtHost(origin, DEEPSEEK);
+  const { instructions, format } = answerFormat(request, hasSchemaField);
   return withoutNulls({
     stream_options: { include_usage: true },
     response_format: format ? { type: "json_schema", json_schema: format } : null,

@@ -4,9 +4,12 @@ import { instructionsWithSchema } from "../schema-subset.ts";
 import { fitsStrictMode } from "../strict-schema.ts";
 
 /** OpenAI's structured output takes only an object's schema. Any other is asked for in words. */
-export function answerFormat({ instructions, output }: ModelRequest): { instructions: string; format?: JsonObject } {
+export function answerFormat(
+  { instructions, output }: ModelRequest,
+  hasSchemaField = true,
+): { instructions: string; format?: JsonObject } {
   if (output === undefined) return { instructions };
-  if (output.type === "object") {
+  if (hasSchemaField && output.type === "object") {
     return { instructions, format: { name: "answer", schema: output, strict: fitsStrictMode(output) } };
   }
   return { instructions: instructionsWithSchema(instructions, output) };
