@@ -202,3 +202,8 @@ describe("settings", () => {
     expect([included(["more"]), included(null)]).toEqual([["reasoning.encrypted_content", "more"], undefined]);
   });
 });
+
+it.each(["gpt-4o", "gpt-3.5-turbo", "chatgpt-4o-latest"])("%s is not asked for reasoning that it lacks", (name) => {
+  expect(bodyOf({ model: { name } })).not.toHaveProperty("include");
+  expect(bodyOf({ model: { name, options: { include: ["more"] } } }).include).toEqual(["more"]);
+});

@@ -1,4 +1,4 @@
-import type { ToolChoice } from "../../app/types.ts";
+import type { Model, ToolChoice } from "../../app/types.ts";
 import type { Json, JsonObject } from "../../core/json.ts";
 import type { ModelRequest } from "../model.ts";
 import { answerFormat } from "../openai/answer-format.ts";
@@ -6,17 +6,20 @@ import { objectOf, withoutNulls } from "../wire-values.ts";
 import { responsesForms } from "./forms.ts";
 import { inputItems } from "./items.ts";
 
+/** These do not reason, and refuse a request for encrypted reasoning. */
+const WITHOUT_REASONING = /^(gpt-[34]|chatgpt-)/;
+
 /** Stateless: the provider keeps nothing, and hands its reasoning over, encrypted, for us to send back. */
 export function responsesRequest(request: ModelRequest, origin: string): JsonObject {
   const { model, history, tools, toolChoice } = request;
   const { instructions, format } = answerFormat(request);
-  const { include = [], text } = model.options;
+  const { text } = model.options;
   return withoutNulls({
     ...model.options,
     model: model.name,
     stream: model.stream,
     store: false,
-    include: Array.isArray(include) ? [...new Set(["reasoning.encrypted_content", ...include])] : include,
+    include: included(model),
     instructions: instructions.trim() === "" ? null : instructions,
     input: inputItems(history, origin),
     tools: responsesForms.declare(tools),
@@ -24,6 +27,12 @@ export function responsesRequest(request: ModelRequest, origin: string): JsonObj
     ...(format && { text: { ...objectOf(text), format: { type: "json_schema", ...format } } }),
     ...(tools.length === 0 && { tools: null, tool_choice: null }),
   });
+}
+
+function included({ name, options }: Model): Json {
+  if (WITHOUT_REASONING.test(name)) return options.include ?? null;
+  const { include = [] } = options;
+  return Array.isArray(include) ? [...new Set(["reasoning.encrypted_content", ...include])] : include;
 }
 
 function choice(toolChoice: ToolChoice): Json {
