@@ -20,11 +20,12 @@ const KEY_ID = /^key_[0-9a-f]{16}$/;
 /** Read on every request, so that a revocation holds at once. */
 export async function authenticate(services: ApiServices, key: string): Promise<Caller | undefined> {
   const hash = digest(key);
-  if (isSameHash(hash, digest(await services.adminKey()))) return OPERATOR;
   const [, id] = KEY.exec(key) ?? [];
   const record = id && (await findKey(services, `key_${id}`));
-  if (!record || !isSameHash(hash, record.hash)) return undefined;
-  return { keyId: record.id, tenant: record.tenant, scopes: record.scopes };
+  if (record && isSameHash(hash, record.hash))
+    return { keyId: record.id, tenant: record.tenant, scopes: record.scopes };
+  // Last, so that trouble with this secret locks out no stored key.
+  return isSameHash(hash, digest(await services.adminKey())) ? OPERATOR : undefined;
 }
 
 function isSameHash(a: string, b: string): boolean {
