@@ -32,8 +32,9 @@ export function lambdaAdminKey(): () => Promise<string> {
   const secretId = setting("DOGGEDLY_ADMIN_SECRET");
   const secrets = awsSecrets("", systemClock);
   return async () => {
-    const key = await secrets.read(secretId);
-    if (key === undefined) throw new Error(`The admin key's secret, ${secretId}, is missing or empty.`);
+    // A secret that was stored from a file ends in a newline, which no header can carry.
+    const key = (await secrets.read(secretId))?.trim();
+    if (!key) throw new Error(`The admin key's secret, ${secretId}, is missing or empty.`);
     return key;
   };
 }
