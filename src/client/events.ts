@@ -18,6 +18,8 @@ export async function* followEvents(
 ): AsyncGenerator<RunEvent & { id: string }, void> {
   let failures = 0;
   let failingSince = 0;
+  // A server that cannot read the run still opens each reply, so then only an event or a clean end shows recovery.
+  let isRunUnreadable = false;
   let retryMs = 100;
   const onRetry = (askedMs: number): void => {
     retryMs = askedMs;
@@ -26,15 +28,20 @@ export async function* followEvents(
     const { target, init } = prepare({ ...request, query: { ...request.query, lastEventId } });
     try {
       for await (const messages of readReply(target, init, request.signal, onRetry)) {
-        failures = 0;
-        for (const { id = "", data } of messages) {
+        if (!isRunUnreadable) failures = 0;
+        for (const { id = "", event: name, data } of messages) {
           request.signal?.throwIfAborted();
+          isRunUnreadable = name === "error";
+          if (isRunUnreadable) throw new ApiError(JSON.parse(data));
+          failures = 0;
           const event: RunEvent = JSON.parse(data);
           yield { ...event, id };
           if (event.type === "run.ended") return;
           lastEventId = id;
         }
       }
+      isRunUnreadable = false;
+      failures = 0;
     } catch (error) {
       request.signal?.throwIfAborted();
       if (error instanceof ApiError && error.problem.code === "stream_ended") return;

@@ -3,14 +3,13 @@ import { SECOND_MS } from "../core/time.ts";
 import { followRun, type IdentifiedEvent } from "../engine/follow-run.ts";
 import type { Services } from "../engine/services.ts";
 import { AS_USER, headOf } from "./lookup.ts";
-import { quoted, Refusal } from "./problem.ts";
+import { quoted, Refusal, refusalOf } from "./problem.ts";
 import { type Route, route } from "./route.ts";
 
 const DEFAULT_HOLD_MS = 50 * SECOND_MS;
 const KEEP_ALIVE_MS = 10 * SECOND_MS;
 /** Sent at once, so that no reply is empty. A reply's end is routine, so the client should soon be back. */
 const OPENING = "retry: 100\n\n";
-const AFTER_FAILURE = "retry: 2000\n\n";
 
 const events = route(
   {
@@ -55,14 +54,14 @@ const events = route(
 );
 
 function eventStream(
-  { clock, log }: Services,
+  services: Services,
   followed: AsyncIterable<IdentifiedEvent>,
   cancelled: AbortController,
 ): ReadableStream<string> {
   const iterator = followed[Symbol.asyncIterator]();
   let cancelKeepAlive: (() => void) | undefined;
   function keepAlive(stream: ReadableStreamDefaultController<string>): void {
-    cancelKeepAlive = clock.after(KEEP_ALIVE_MS, () => {
+    cancelKeepAlive = services.clock.after(KEEP_ALIVE_MS, () => {
       stream.enqueue(": keep-alive\n\n");
       keepAlive(stream);
     });
@@ -72,17 +71,23 @@ function eventStream(
     async pull(stream): Promise<void> {
       keepAlive(stream);
       // The status has been sent. Ending the reply makes the client resume.
-      const next = await iterator.next().catch((error: unknown) => log.error("events.failed", { error }));
+      const next = await iterator.next().catch((error: unknown) => refusalOf(services, error));
       cancelKeepAlive?.();
       if (cancelled.signal.aborted) return;
-      if (!next?.done) stream.enqueue(next ? frame(next.value) : AFTER_FAILURE);
-      if (!next || next.done) stream.close();
+      if (next instanceof Refusal) stream.enqueue(errorFrame(next));
+      else if (!next.done) return stream.enqueue(frame(next.value));
+      stream.close();
     },
     cancel(): void {
       cancelKeepAlive?.();
       cancelled.abort();
     },
   });
+}
+
+/** It has no id, so that the client keeps its place. */
+function errorFrame({ problem }: Refusal): string {
+  return `retry: 2000\nevent: error\ndata: ${JSON.stringify(problem)}\n\n`;
 }
 
 /** JSON leaves three characters bare at which some clients, such as Python's, end a line. */

@@ -56,6 +56,14 @@ describe.concurrent("following events", () => {
     await t.expect(events).rejects.toMatchObject({ name: "TimeoutError" });
   });
 
+  test("the client resumes after an error frame, and gives up when they keep coming", async (t) => {
+    const failed = `retry: 1\n\nevent: error\ndata: ${JSON.stringify({ status: 500, code: "internal" })}\n\n`;
+    const { client, resumedAt } = await serve(t, [delta("a", 1, "one") + failed, ...Array(50).fill(failed)]);
+    const events = all(client.runs.events("run", { reconnectForMs: 300 }));
+    await t.expect(events).rejects.toMatchObject({ problem: { code: "internal" } });
+    t.expect(resumedAt.slice(0, 2)).toEqual([null, "a"]);
+  });
+
   test("the client outlives a restart of the server, and does not loop after the end", async (t) => {
     const parameters = { type: "object" };
     const pay = defineTool({

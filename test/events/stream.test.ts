@@ -180,13 +180,13 @@ test("a waiting run's reply is kept alive, reads little, and ends after its hold
   expect(world.clock.nextTimerAt()).toBeUndefined();
 });
 
-test("a failed read ends the reply cleanly, and tells the client to resume later", async () => {
+test("a failed read ends the reply with an error that has no id, and tells the client to resume later", async () => {
   const world = theatre([["Hi"]]);
   const run = await world.start();
   world.faults.query = () => expect.unreachable("The table is down.");
   const heard = run.listen();
-  expect(typesOf(await heard.closed)).toEqual(["run.created"]);
-  expect(heard.raw).toMatch(/\nretry: 2000\n\n$/);
+  expect(await heard.closed).toMatchObject([{ type: "run.created" }, { id: undefined, status: 500, code: "internal" }]);
+  expect(heard.raw).toMatch(/\n\nretry: 2000\nevent: error\ndata: .*\n\n$/);
 });
 
 test("a damaged or foreign id is refused, the header beats the query, and the last id stops a client", async () => {
