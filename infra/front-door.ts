@@ -8,8 +8,25 @@ import { acknowledge } from "./acknowledge.ts";
 import { type AgentRuntimeProps, FrontDoor } from "./props.ts";
 import { createLogGroup } from "./storage.ts";
 
-const REQUEST_HEADERS = ["authorization", "content-type", "idempotency-key", "last-event-id"];
-const RESPONSE_HEADERS = ["retry-after"];
+/** One header that is not allowed fails the whole preflight. */
+const OPENAI_CLIENT_HEADERS = [
+  "openai-organization",
+  "openai-project",
+  "user-agent",
+  "x-stainless-arch",
+  "x-stainless-custom-poll-interval",
+  "x-stainless-helper-method",
+  "x-stainless-lang",
+  "x-stainless-os",
+  "x-stainless-package-version",
+  "x-stainless-poll-helper",
+  "x-stainless-retry-count",
+  "x-stainless-runtime",
+  "x-stainless-runtime-version",
+  "x-stainless-timeout",
+];
+const REQUEST_HEADERS = ["authorization", "content-type", "idempotency-key", "last-event-id", ...OPENAI_CLIENT_HEADERS];
+const RESPONSE_HEADERS = ["retry-after", "x-should-retry"];
 const PREFLIGHT_MAX_AGE = Duration.hours(1);
 const DEFAULT_THROTTLE = { rateLimit: 50, burstLimit: 100 };
 

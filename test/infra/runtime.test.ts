@@ -299,6 +299,17 @@ describe("props", () => {
     ]);
   });
 
+  it("let the stock openai client through from a browser, and tell it when not to retry", async () => {
+    const { default: OpenAI } = await import("openai");
+    const client = new OpenAI({ apiKey: "dummy", baseURL: "http://127.0.0.1", organization: "o", project: "p" });
+    const { req } = await client.buildRequest({ method: "post", path: "/chat/completions", body: {}, timeout: 1000 });
+    const doors = [stacks.browser.all("Lambda::Url")[0].Cors, tuned.all("ApiGatewayV2::Api")[0].CorsConfiguration];
+    for (const { AllowHeaders, ExposeHeaders } of doors) {
+      expect([...req.headers.keys()].filter((name) => !AllowHeaders.includes(name))).toEqual(["accept"]);
+      expect(ExposeHeaders).toContain("x-should-retry");
+    }
+  });
+
   it("answer a browser's preflight at either door", () => {
     const AllowHeaders = expect.arrayContaining(["authorization", "idempotency-key", "last-event-id"]);
     expect(stacks.browser.all("Lambda::Url")[0].Cors).toMatchObject({
