@@ -1,4 +1,6 @@
+import type { RunEvent } from "../client/event-views.ts";
 import type { Run } from "../client/views.ts";
+import { parseEventId } from "../core/event-cursor.ts";
 import type { JsonObject } from "../core/json.ts";
 import type { RunHead } from "../core/records.ts";
 import { followRun } from "../engine/follow-run.ts";
@@ -40,13 +42,34 @@ export async function streamCompletion(
   });
 }
 
-/** The text of every round, with a blank line between two. Returns a run that succeeded, and throws for any other. */
-async function* textsOf(services: Services, { head, isStructured, signal, holdMs }: PendingAnswer): Texts {
-  let current = { round: 0, sent: "", written: "" };
-  let hasSeenEnd = false;
-  for await (const { event } of followRun(services, head, { signal, holdMs })) {
-    hasSeenEnd = event.type === "run.ended";
+/** Until the run ends or waits, or the hold is over. Returns the run, and no success whose text it has not yielded. */
+async function* eventsOf(services: Services, { head, signal, holdMs }: PendingAnswer): AsyncGenerator<RunEvent, Run> {
+  let lastId = "";
+  for await (const { id, event } of followRun(services, head, { signal, holdMs })) {
+    lastId = id;
+    yield event;
+    if (event.type === "run.ended") return viewRun(services, head);
     if (event.type === "run.waiting" && (await viewRun(services, head)).status === "waiting") break;
+  }
+  const run = await viewRun(services, head);
+  if (run.status !== "succeeded") return run;
+  // It has succeeded since the last look.
+  const cursor = parseEventId(head.runId, lastId);
+  for await (const { event } of followRun(services, head, { cursor, signal, holdMs: 0 })) {
+    yield event;
+    if (event.type === "run.ended") return run;
+  }
+  return { ...run, status: "running" };
+}
+
+/** The text of every round, with a blank line between two. Returns a run that succeeded, and throws for any other. */
+async function* textsOf(services: Services, pending: PendingAnswer): Texts {
+  const { head, isStructured } = pending;
+  let current = { round: 0, sent: "", written: "" };
+  const events = eventsOf(services, pending);
+  let next = await events.next();
+  for (; !next.done; next = await events.next()) {
+    const event = next.value;
     if (event.type === "text.reset") current.written = "";
     if (event.type === "turn.completed" && current.written.length < current.sent.length) throw restarted(head);
     if (event.type !== "text.delta") continue;
@@ -62,12 +85,8 @@ async function* textsOf(services: Services, { head, isStructured, signal, holdMs
     current.sent += fresh;
     if (fresh !== "") yield fresh;
   }
-  const run = await viewRun(services, head);
-  // It may have succeeded since the last look, with text that was never sent.
-  const answer = answerOf(
-    run.status === "succeeded" && !hasSeenEnd ? { ...run, status: "running" } : run,
-    isStructured,
-  );
+  const run = next.value;
+  const answer = answerOf(run, isStructured);
   if (isStructured) yield answer;
   return run;
 }
