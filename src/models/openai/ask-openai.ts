@@ -1,6 +1,7 @@
 import { APIConnectionTimeoutError, APIError } from "openai";
 import type { Model } from "../../app/types.ts";
 import type { JsonObject } from "../../core/json.ts";
+import { providerFailure } from "../errors.ts";
 import { attempt, END, parsed, payloads } from "../exchange.ts";
 import { failure, timedOut } from "../failure.ts";
 import type { ModelConnection, ModelFailure, ModelOutcome, ModelRequest } from "../model.ts";
@@ -8,7 +9,6 @@ import { originOf } from "../origin.ts";
 import { retryAfterMs } from "../retry-after.ts";
 import { objectOf } from "../wire-values.ts";
 import { OPENAI_HOST, ProviderClient } from "./client.ts";
-import { providerFailure } from "./errors.ts";
 
 export interface Assembly {
   /** Takes one event, or a whole body. Returns the answer text that it added. */

@@ -1,8 +1,8 @@
-import type { Model } from "../../app/types.ts";
-import type { Json, JsonObject } from "../../core/json.ts";
-import { causeOfStatus, failure } from "../failure.ts";
-import type { ModelFailure } from "../model.ts";
-import { objectOf, textOf } from "../wire-values.ts";
+import type { Model } from "../app/types.ts";
+import type { Json, JsonObject } from "../core/json.ts";
+import { causeOfStatus, failure } from "./failure.ts";
+import type { ModelFailure } from "./model.ts";
+import { objectOf, textOf } from "./wire-values.ts";
 
 const NO_CREDIT =
   /insufficient_quota|insufficient_balance|billing_(error|hard_limit|not_active)|exceeded_current_quota/;
