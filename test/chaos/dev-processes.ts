@@ -7,8 +7,8 @@ import { scratchFolder, startProcess } from "../support/cli.ts";
 export const API_KEY = "dgy_chaos";
 const inRoot = (path: string): string => fileURLToPath(new URL(`../../${path}`, import.meta.url));
 
-/** Bundles the CLI and the app, since most of a start goes on loading modules. Returns what starts `doggedly dev`. */
-export async function buildDev(t, bank, model) {
+/** Bundles the CLI and the app, since most of a start goes on loading modules. */
+export async function buildCli(t, bank, model) {
   const folder = await scratchFolder(t);
   const [cli, app] = [join(folder, "cli.mjs"), join(folder, "app.mjs")];
   const options = {
@@ -27,7 +27,10 @@ export async function buildDev(t, bank, model) {
     symlink(inRoot("node_modules"), join(folder, "node_modules"), "junction"),
   ]);
 
-  return async (name: string, args: string[] = []) => {
+  const startCli = (args: string[], url: string) =>
+    startProcess(t, process.execPath, [cli, ...args], { DOGGEDLY_URL: url, DOGGEDLY_API_KEY: API_KEY });
+
+  const startDev = async (name: string, args: string[] = []) => {
     const dev = startProcess(
       t,
       process.execPath,
@@ -43,6 +46,7 @@ export async function buildDev(t, bank, model) {
     const { url } = JSON.parse(await dev.printed("stdout", "\n"));
     return { ...dev, name, url };
   };
+  return { startCli, startDev };
 }
 
 export async function callApi(url: string, method: string, path: string, body?: unknown, headers = {}) {

@@ -3,7 +3,7 @@ import { GetQueueAttributesCommand, ListQueuesCommand, PurgeQueueCommand } from 
 import { expect, test, vi } from "vitest";
 import { sqsClient } from "../../src/aws/clients.ts";
 import { startEmbeddedServers } from "../../src/local/embedded-servers.ts";
-import { buildDev } from "./dev-processes.ts";
+import { buildCli } from "./dev-processes.ts";
 import { startFleet } from "./fleet.ts";
 import { expectPaidOnce, honour, type Payment, referencesOf, startBank, startPayingModel } from "./outside.ts";
 import { SETTLE_MS, TIMEOUT_MS } from "./payments-app.ts";
@@ -45,7 +45,7 @@ test("kill -9 in mid-write and a purge of the queues repeat no write and lose no
   const toThrottle = new Set(STRANDED);
   const throttle = { status: 429, headers: { "retry-after": `${THROTTLE_SECONDS}` }, body: {} };
   const model = await startPayingModel(t, (input) => toThrottle.delete(input) && throttle);
-  const startDev = await buildDev(t, bank, model);
+  const { startDev } = await buildCli(t, bank, model);
   const shared = ["--dynamodb", servers.dynamodbUrl, "--sqs", servers.sqsUrl];
   const fleet = await startFleet(PROCESSES, (name) => startDev(name, shared));
 

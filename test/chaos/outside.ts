@@ -45,7 +45,7 @@ export async function startBank(t, handle: (payment: Payment) => unknown = honou
   return { url, ledger, requests, receiptOf };
 }
 
-/** What a run with this input must pay, in order. */
+/** What a run whose input begins with this line must pay, in order. */
 export function referencesOf(input: string): string[] {
   return ["a", "b", "c"].map((part) => `${input}-${part}`);
 }
@@ -53,7 +53,7 @@ export function referencesOf(input: string): string[] {
 /** Asks for two payments in one round and a third in the next, and then answers with all that it was told. */
 export async function startPayingModel(t, intercept = (_input: string): unknown => undefined) {
   const model = await startModelServer(async ({ model: name, messages }) => {
-    const input = messages.find(({ role }) => role === "user").content;
+    const input = messages.find(({ role }) => role === "user").content.split("\n")[0];
     const instead = await intercept(input);
     if (instead) return instead;
     const results = messages.filter(({ role }) => role === "tool").map(({ content }) => content);

@@ -1,5 +1,5 @@
 import { expect, test, vi } from "vitest";
-import { buildDev, callApi } from "./dev-processes.ts";
+import { buildCli, callApi } from "./dev-processes.ts";
 import { expectPaidOnce, honour, startBank, startPayingModel } from "./outside.ts";
 import { SETTLE_MS, TIMEOUT_MS } from "./payments-app.ts";
 
@@ -22,7 +22,7 @@ test("a lone process that is killed, and loses its queues, takes up every run wh
   const model = await startPayingModel(t, async (input) => {
     if (!isKilled && input === "model") await new Promise(() => stuck.add(input));
   });
-  const startDev = await buildDev(t, bank, model);
+  const { startDev } = await buildCli(t, bank, model);
 
   const before = await startDev("before");
   const created = await Promise.all(
