@@ -58,13 +58,14 @@ function idOf(record: FileRecord, idColumn: string | undefined): string | undefi
   return id;
 }
 
-function textOf({ cells, headerLine }: FileRecord, column: string, advice: string): string {
+function textOf({ cells, line, headerLine }: FileRecord, column: string, advice: string): string {
   const cell = cells.get(columnKey(column));
   if (cell) return cell.text;
   const names = [...cells.values()].map(({ name }) => oneLine(name, 60));
   throw refusal(
     headerLine,
     `there is no column ${shown(column)}. ${advice}${didYouMean(column, names)}\n` +
-      `That line has: ${oneLine(names.map(shown).join(", "), 400)}. If it is a title above the header, delete it.`,
+      `That line has: ${oneLine(names.map(shown).join(", "), 400)}.` +
+      (line === headerLine ? "" : " If it is a title above the header, delete it."),
   );
 }

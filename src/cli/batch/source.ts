@@ -47,16 +47,19 @@ async function* linesOf(chunks: AsyncIterable<Buffer>, encoding: string): AsyncG
   let rest = "";
 
   function decode(bytes?: Buffer): string {
+    const at = line + (rest.endsWith("\r") ? 1 : 0);
+    let text: string;
     try {
-      const text = decoder.decode(bytes, { stream: bytes !== undefined });
-      if (!text.includes("\0")) return text;
+      text = decoder.decode(bytes, { stream: bytes !== undefined });
     } catch {
-      // Reported below, like the NUL that text never holds.
+      throw refusal(
+        at,
+        `this is not ${encoding} text. Save the file as UTF-8, or name its encoding, such as --encoding windows-1252 or --encoding utf-16le.`,
+      );
     }
-    throw refusal(
-      line + (rest.endsWith("\r") ? 1 : 0),
-      `this is not ${encoding} text. Save the file as UTF-8, or name its encoding, such as --encoding windows-1252 or --encoding utf-16le.`,
-    );
+    if (text.includes("\0"))
+      throw refusal(at, "it holds a NUL character. Remove that or, if the file is UTF-16, give --encoding utf-16le.");
+    return text;
   }
 
   for await (const chunk of chunks) {
