@@ -2,6 +2,7 @@ import type { RequestedCall } from "../models/model.ts";
 import { argumentsOf } from "./arguments.ts";
 import { succeed, UNSTARTED } from "./call.ts";
 import { digest } from "./ids.ts";
+import { isJsonObject, type Json } from "./json.ts";
 import type { CallRecord, Inheritance } from "./records.ts";
 import { requestAt } from "./round.ts";
 import type { WholeRun } from "./run-view.ts";
@@ -9,8 +10,19 @@ import { transcriptOf } from "./transcript.ts";
 
 // A row that failed after a write is not started afresh: its next run goes on from there.
 
-function fingerprintOf(request: RequestedCall, frozen?: string): string {
-  return digest(request.name, argumentsOf(request, frozen));
+/** `ran`, with only the fields that `asked` has: a person's edits, without the schema's defaults. */
+function narrowed(ran: Json, asked: Json | undefined): Json {
+  if (Array.isArray(ran) && Array.isArray(asked)) return ran.map((item, at) => narrowed(item, asked[at] ?? asked[0]));
+  if (!isJsonObject(ran) || !isJsonObject(asked)) return ran;
+  const kept = Object.entries(ran).filter(([key]) => Object.hasOwn(asked, key));
+  return Object.fromEntries(kept.map(([key, value]) => [key, narrowed(value, asked[key])]));
+}
+
+/** As the model asked for it, as it ran, and as the model would ask for what ran. */
+function formsOf(request: RequestedCall, frozen: string | undefined): Json[] {
+  const asked = argumentsOf(request, undefined);
+  const ran = argumentsOf(request, frozen);
+  return [asked, ran, narrowed(ran, asked)];
 }
 
 /** Nothing, if no try of the row has made a write. */
@@ -19,8 +31,8 @@ export function inheritanceOf({ start, rounds }: WholeRun): Inheritance | undefi
   for (const round of rounds) {
     for (const [position, { effect, result, arguments: frozen }] of round.calls.entries()) {
       if (!effect || !result) continue;
-      // As the model asked for it, and as it ran.
-      for (const form of [undefined, frozen]) writes[fingerprintOf(requestAt(round, position), form)] = result;
+      const request = requestAt(round, position);
+      for (const form of formsOf(request, frozen)) writes[digest(request.name, form)] = result;
     }
   }
   if (Object.keys(writes).length === 0) return undefined;
@@ -34,6 +46,6 @@ export function inheritedCall(
   request: RequestedCall,
   now: number,
 ): CallRecord | undefined {
-  const result = inheritance?.writes[fingerprintOf(request)];
+  const result = inheritance?.writes[digest(request.name, argumentsOf(request, undefined))];
   return result && { ...succeed(UNSTARTED, result, now), repeat: true };
 }
