@@ -7,9 +7,12 @@ import { isoTime } from "./time.ts";
 /** `blocks` are those of the head's grants. */
 export function batchView(head: BatchHead, blocks: readonly Block[]): Batch {
   const status = statusOf(head);
-  const { succeeded, failed, cancelled, ...usage } = totalTally(head, blocks);
+  const { succeeded, failed: netFailed, cancelled, ...usage } = totalTally(head, blocks);
   const running = blocks.filter((block) => block.running !== undefined).length;
-  const waiting = blocks.reduce((sum, block) => sum + block.waiting.length, 0);
+  // A retry can take up a row that failed after a wait before its old block has heard, which still has it as waiting.
+  const unheard = Math.max(0, -netFailed);
+  const failed = netFailed + unheard;
+  const waiting = blocks.reduce((sum, block) => sum + block.waiting.length, 0) - unheard;
   const unstarted = head.rows - succeeded - failed - cancelled - running - waiting;
   const pending = status === "cancelled" ? 0 : unstarted;
   return {
