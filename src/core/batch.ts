@@ -103,7 +103,9 @@ export function pause(head: BatchHead, reason: BatchPause, moment: Moment): Batc
 
 /** Also starts a batch whose upload is complete, and changes the settings of one that is running. */
 export function resume(head: BatchHead, settings: Partial<BatchSettings>, moment: Moment): BatchHead | undefined {
-  if (head.state === "completed" || head.state === "cancelled") return undefined;
+  if (head.state === "cancelled") return undefined;
+  // It has nothing to go on with, but a retry would run under them.
+  if (head.state === "completed") return Object.keys(settings).length > 0 ? { ...head, ...settings } : undefined;
   const watchFrom = head.state === "running" ? head.watchFrom : moment.now;
   const startedAt = head.startedAt ?? moment.now;
   return settle({ ...head, ...settings, state: "running", pause: undefined, watchFrom, startedAt }, moment);
