@@ -103,8 +103,8 @@ export async function runBatch({ world, platform }: Stage): Promise<void> {
     if (story.isCancelled) hold("cancel");
   }
 
-  async function goOn({ pause, usage }: BatchView): Promise<void> {
-    const isOverBudget = usage.inputTokens + usage.outputTokens >= (maxTokens ?? Number.POSITIVE_INFINITY);
+  async function goOn({ pause }: BatchView): Promise<void> {
+    const isOverBudget = 2 * world.ledger.replies.size >= (maxTokens ?? Number.POSITIVE_INFINITY);
     if (pause?.code === "max_tokens" && isOverBudget) return resume({ maxTokens: null });
     if (pause?.code === "failures") return resume();
     if (pause?.code !== "limit" || !limit) throw new Violation("every batch ends", `It paused for ${pause?.code}.`);

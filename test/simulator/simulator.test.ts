@@ -66,6 +66,10 @@ describe("seeds that once failed", () => {
   it.each([
     [1226, "a torn query that passes the first turn shows a run without it"],
     [1352, "a run whose head landed unheard is called a repeat"],
+    [277, "a row whose starter died before its first hint waits for the sweeper"],
+    [1429, "a retry repeats a write that a person had edited"],
+    [13757, "a completed batch ignores a lower concurrency, and a retry then exceeds it"],
+    [13917, "a retry overtakes a row's old block, and the failed count goes negative"],
   ])("%i: %s", async (seed) => {
     expect((await simulate(seed)).failure).toBeUndefined();
   });
