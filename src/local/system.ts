@@ -21,6 +21,7 @@ import { localSecrets, localServices } from "./local-services.ts";
 import { startPoller } from "./poller.ts";
 import { ensureQueue, ensureTable, type LocalQueue } from "./provision.ts";
 import { repeat } from "./repeat.ts";
+import { rightOfWay } from "./right-of-way.ts";
 import { withTeardown } from "./teardown.ts";
 
 const TABLE_NAME = "doggedly";
@@ -99,9 +100,12 @@ export function startLocalSystem(options: LocalOptions): Promise<LocalSystem> {
       sweep(services).catch((error) => log.error("A sweep failed.", { error })),
     );
 
+    const way = rightOfWay();
     const pollers = consumed.map((name) => {
       const queue = queueNamed(name);
-      const handler = sqsHandler(handlerOf(name, services), services);
+      const isBulk = name === "intake" || name !== workQueueOf(name);
+      const handle = isBulk ? handlerOf(name, way.yielding(services)) : way.claiming(handlerOf(name, services));
+      const handler = sqsHandler(handle, services);
       return startPoller({ client: sqs, queue, handler, timeoutMs: handlerTimeoutMs(app, name), clock, log });
     });
     onClose(() => Promise.all(pollers.map((stop) => stop())));

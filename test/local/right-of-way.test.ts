@@ -1,0 +1,24 @@
+import { setImmediate as tick } from "node:timers/promises";
+import { expect, test } from "vitest";
+import { rightOfWay } from "../../src/local/right-of-way.ts";
+
+test("bulk requests overlap freely, but go one at a time beside an interactive run, also past a failure", async () => {
+  const way = rightOfWay();
+  let [open, most] = [0, 0];
+  const get = async ({ pk }) => {
+    most = Math.max(most, ++open);
+    await tick();
+    open--;
+    if (pk === "b") throw new Error("Throttled.");
+  };
+  const { table } = way.yielding({ table: { get } });
+  const overlap = async () => {
+    most = 0;
+    const outcomes = await Promise.allSettled(["a", "b", "c"].map((pk) => table.get({ pk })));
+    expect(outcomes.map(({ status }) => status)).toEqual(["fulfilled", "rejected", "fulfilled"]);
+    return most;
+  };
+
+  expect(await overlap()).toBe(3);
+  await way.claiming(async () => expect(await overlap()).toBe(1))();
+});
