@@ -12,6 +12,7 @@ export interface ClientOptions {
 
 interface ClientConfig {
   maxAttempts: number;
+  cacheMiddleware: boolean;
   requestHandler: Record<string, unknown>;
   endpoint?: string;
   region?: string;
@@ -22,6 +23,8 @@ interface ClientConfig {
 export function clientConfig({ endpoint, timeoutMs = REQUEST_TIMEOUT_MS }: ClientOptions = {}): ClientConfig {
   const bounded = {
     maxAttempts: 3,
+    // Otherwise the SDK builds its chain of middleware anew for every request.
+    cacheMiddleware: true,
     requestHandler: {
       requestTimeout: timeoutMs,
       throwOnRequestTimeout: true,

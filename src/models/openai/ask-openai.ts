@@ -8,7 +8,7 @@ import type { ModelConnection, ModelFailure, ModelOutcome, ModelRequest } from "
 import { originOf } from "../origin.ts";
 import { retryAfterMs } from "../retry-after.ts";
 import { objectOf } from "../wire-values.ts";
-import { OPENAI_HOST, ProviderClient } from "./client.ts";
+import { clientFor, OPENAI_HOST } from "./client.ts";
 
 export interface Assembly {
   /** Takes one event, or a whole body. Returns the answer text that it added. */
@@ -49,7 +49,7 @@ async function exchange(
   const origin = originOf(model, OPENAI_HOST);
   const body = protocol.body(request, origin);
   // The raw response, because the package's own stream hides whether the end marker came.
-  const response = await new ProviderClient(model, apiKey).post(protocol.path, { body, signal }).asResponse();
+  const response = await clientFor(model, apiKey).post(protocol.path, { body, signal }).asResponse();
   const assembly = protocol.assembly();
   for await (const { event, data } of payloads(response, model.stream)) {
     if (data === END) return assembly.finish(origin, true);

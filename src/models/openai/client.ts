@@ -4,7 +4,7 @@ import type { Model } from "../../app/types.ts";
 export const OPENAI_HOST = "api.openai.com";
 
 /** The openai client with no retries, and deaf to the OPENAI_* variables, which may be meant for another provider. */
-export class ProviderClient extends OpenAI {
+class ProviderClient extends OpenAI {
   constructor(model: Model, apiKey: string) {
     super({
       apiKey,
@@ -30,4 +30,14 @@ export class ProviderClient extends OpenAI {
   ): APIError {
     return new APIError(status, body ?? { message: text ?? "" }, undefined, headers);
   }
+}
+
+const clients = new WeakMap<Model, ProviderClient>();
+
+/** Kept for as long as the key stays the same, since making one builds an object for each of OpenAI's APIs. */
+export function clientFor(model: Model, apiKey: string): OpenAI {
+  const kept = clients.get(model);
+  const client = kept?.apiKey === apiKey ? kept : new ProviderClient(model, apiKey);
+  clients.set(model, client);
+  return client;
 }
