@@ -1,7 +1,7 @@
 import fc from "fast-check";
 import { describe, expect, it, onTestFinished, vi } from "vitest";
 import { chatRequest } from "../../src/models/chat/request.ts";
-import { ProviderClient } from "../../src/models/openai/client.ts";
+import { clientFor } from "../../src/models/openai/client.ts";
 import { originOf } from "../../src/models/origin.ts";
 import { whyRefused } from "../support/chat-rules.ts";
 import { deltaChunk, eventStream } from "../support/model-server.ts";
@@ -164,6 +164,6 @@ describe("settings", () => {
     await meant.ask({}, { apiKey: `${KEY}\n` });
     expect(meant.headers[0].authorization).toBe(`Bearer ${KEY}`);
     expect(JSON.stringify(meant.headers)).not.toContain("ambient");
-    expect(new ProviderClient(modelRequest().model, KEY).baseURL).toBe("https://api.openai.com/v1");
+    expect(clientFor(modelRequest().model, KEY).baseURL).toBe("https://api.openai.com/v1");
   });
 });
