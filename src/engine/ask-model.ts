@@ -11,7 +11,7 @@ import { withTimeLimit } from "./time-limit.ts";
 export interface Question {
   agent: Agent;
   model: Model;
-  conversation: Conversation;
+  conversation: { start: Pick<Conversation["start"], "scopes">; history: Conversation["history"] };
   round: number;
   limitMs: number;
   onText?: (delta: string) => void;
@@ -20,7 +20,10 @@ export interface Question {
 export type Answer = (ModelReply & { model: string }) | ModelFailure;
 
 /** One attempt, with the key's look-up inside its time limit. */
-export async function askOnce(services: LoopServices, question: Question): Promise<Answer> {
+export async function askOnce(
+  services: Pick<LoopServices, "clock" | "secrets" | "askModel">,
+  question: Question,
+): Promise<Answer> {
   let apiKey = "";
   const outcome = await withTimeLimit(services.clock, question.limitMs, async (signal): Promise<Answer> => {
     const { apiKeySecret, withoutKey } = question.model;
@@ -51,7 +54,7 @@ export async function askOnce(services: LoopServices, question: Question): Promi
 }
 
 /** After results, a model may have nothing to add. A correction is simply made again. */
-function ignoresInput({ reply, ending }: ModelReply, { history }: Conversation): boolean {
+function ignoresInput({ reply, ending }: ModelReply, { history }: Question["conversation"]): boolean {
   const last = history.at(-1);
   const isEmpty = ending === "complete" && reply.calls.length === 0 && reply.text.trim() === "";
   return isEmpty && last?.role === "user" && !last.isCorrection;
