@@ -4,21 +4,27 @@ import type { App } from "../src/app/types.ts";
 import { lambdaAdminKey, lambdaAppServices } from "../src/aws/lambda-services.ts";
 import { eventHoldMs } from "../src/aws/settings.ts";
 import { createApi } from "../src/http/api.ts";
+import type { LoadConsole } from "../src/http/console.ts";
 
-function lambdaApi(app: App): Hono {
-  return createApi({ ...lambdaAppServices(app), adminKey: lambdaAdminKey(), eventHoldMs: eventHoldMs() });
+function lambdaApi(app: App, loadConsole?: LoadConsole): Hono {
+  return createApi({ ...lambdaAppServices(app), adminKey: lambdaAdminKey(), eventHoldMs: eventHoldMs() }, loadConsole);
 }
 
 /** For API Gateway, which cannot take a streamed reply. */
-export function bufferedApiFunction(app: App): ReturnType<typeof handle> {
-  return handle(lambdaApi(app));
+export function bufferedApiFunction(app: App, loadConsole?: LoadConsole): ReturnType<typeof handle> {
+  return handle(lambdaApi(app, loadConsole));
 }
 
 /** For a Function URL. On Lambda it streams, so the URL's invoke mode must be `RESPONSE_STREAM`. */
-export function apiFunction(app: App): ReturnType<typeof handle> | ReturnType<typeof streamHandle> {
+export function apiFunction(
+  app: App,
+  loadConsole?: LoadConsole,
+): ReturnType<typeof handle> | ReturnType<typeof streamHandle> {
   // The AWS SDK makes an `awslambda` global of its own, so the name alone does not mean Lambda.
   const { awslambda } = globalThis as { awslambda?: { streamifyResponse?: unknown } };
-  return awslambda?.streamifyResponse ? streamHandle(neverEmpty(lambdaApi(app))) : bufferedApiFunction(app);
+  return awslambda?.streamifyResponse
+    ? streamHandle(neverEmpty(lambdaApi(app, loadConsole)))
+    : bufferedApiFunction(app, loadConsole);
 }
 
 /** A streamed reply with no body, as to a HEAD request, can hang or lose its status. */

@@ -1,4 +1,5 @@
 import type { Protocol } from "../src/app/types.ts";
+import { buildConsole } from "../src/http/build-console.ts";
 import { ownModule } from "./own-module.ts";
 import { FrontDoor } from "./props.ts";
 
@@ -24,7 +25,8 @@ function withApp(entry: string, module: string, factory: string, ...more: string
 }
 
 export function apiEntry(entry: string, door: FrontDoor): string {
-  return withApp(entry, "functions/api", door === FrontDoor.HTTP_API ? "bufferedApiFunction" : "apiFunction");
+  const factory = door === FrontDoor.HTTP_API ? "bufferedApiFunction" : "apiFunction";
+  return withApp(entry, "functions/api", factory, `() => (${JSON.stringify(buildConsole())})`);
 }
 
 export function loopEntry(entry: string, protocols: readonly Protocol[]): string {

@@ -5,6 +5,7 @@ import type { ApiServices } from "../engine/services.ts";
 import { agentRoutes } from "./agents.ts";
 import { batchRoutes } from "./batches.ts";
 import { completionRoutes } from "./completions.ts";
+import { type LoadConsole, serveConsole } from "./console.ts";
 import { decisionRoutes } from "./decisions.ts";
 import { eventRoutes } from "./events.ts";
 import { keyRoutes } from "./keys.ts";
@@ -26,8 +27,9 @@ export const ROUTES: readonly Route[] = [
 ];
 
 /** The one HTTP handler, on Lambda and in `doggedly dev`. */
-export function createApi(services: ApiServices): Hono {
+export function createApi(services: ApiServices, loadConsole?: LoadConsole): Hono {
   const api = new Hono();
+  if (loadConsole) serveConsole(api, loadConsole);
   api.get("/healthz", (http) => http.json({ status: "ok" }));
   api.get("/openapi.json", () => Response.json(openApiDocument(ROUTES)));
   for (const route of ROUTES) {

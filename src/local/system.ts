@@ -10,15 +10,16 @@ import { sweep } from "../engine/sweeper.ts";
 import { handlerTimeoutMs, queuesOf, workQueueOf } from "../engine/topology.ts";
 import { createWorker } from "../engine/worker.ts";
 import { createApi } from "../http/api.ts";
+import { buildConsole } from "../http/build-console.ts";
 import { askModel } from "../models/ask-model.ts";
 import type { HintQueue, QueueName } from "../queue/queues.ts";
 import { sqsQueues } from "../queue/sqs-queues.ts";
 import { dynamoTable } from "../store/dynamo-table.ts";
 import { localAdminKey } from "./admin-key.ts";
+import { startConsumers } from "./consumers.ts";
 import { startDynamodb, startSqs } from "./embedded-servers.ts";
 import { listen, stopListening } from "./listen.ts";
 import { localSecrets, localServices } from "./local-services.ts";
-import { startPoller } from "./poller.ts";
 import { ensureQueue, ensureTable, type LocalQueue } from "./provision.ts";
 import { repeat } from "./repeat.ts";
 import { rightOfWay } from "./right-of-way.ts";
@@ -52,6 +53,8 @@ export interface LocalSystem {
   tableName: string;
   intakeQueueUrl: string;
   resultsQueueUrl: string;
+  /** Serves another app from now on. Work that is under way finishes on the code that began it. */
+  deploy(app: App): Promise<void>;
   /** Work that is under way gets a moment to finish. The rest is taken up at the next start, as after a crash. */
   close(): Promise<void>;
 }
@@ -71,9 +74,12 @@ export function startLocalSystem(options: LocalOptions): Promise<LocalSystem> {
     const sqs = sqsClient({ endpoint: sqsUrl });
     onClose(() => sqs.destroy());
     const queues = new Map<QueueName, LocalQueue>();
-    const consumed = [...queuesOf(app), "intake" as const];
-    for (const name of [...consumed, "results" as const])
-      queues.set(name, await ensureQueue(sqs, name).catch(cannotUse("SQS", sqsUrl)));
+    const addQueues = async (names: QueueName[]): Promise<void> => {
+      for (const name of names) {
+        if (!queues.has(name)) queues.set(name, await ensureQueue(sqs, name).catch(cannotUse("SQS", sqsUrl)));
+      }
+    };
+    await addQueues([...queuesOf(app), "intake", "results"]);
     const queueNamed = (name: QueueName): LocalQueue => {
       const queue = queues.get(name);
       if (!queue) throw new Error(`This app has no ${name} queue.`);
@@ -82,13 +88,17 @@ export function startLocalSystem(options: LocalOptions): Promise<LocalSystem> {
     const urlOf = (name: QueueName): string => queueNamed(name).url;
 
     const { halt, ...local } = localServices(dynamoTable(dynamodb, TABLE_NAME), sqsQueues(sqs, urlOf), options.log);
-    const services = { ...local, app, askModel, secrets: localSecrets(options.secrets ?? process.env) };
+    let services = { ...local, app, askModel, secrets: localSecrets(options.secrets ?? process.env) };
     const { clock, log } = services;
     onClose(halt);
 
     // The port comes before the pollers, so that a start that fails has run no tool.
-    const api = createApi({ ...services, adminKey: async () => adminKey });
-    const server = createServer(getRequestListener(api.fetch, { overrideGlobalObjects: false }));
+    const currentApi = (): ReturnType<typeof createApi> =>
+      createApi({ ...services, adminKey: async () => adminKey }, buildConsole);
+    let api = currentApi();
+    const server = createServer(
+      getRequestListener((request, env) => api.fetch(request, env), { overrideGlobalObjects: false }),
+    );
     const url = await listen(server, options.port);
     onClose(() => stopListening(server));
 
@@ -101,14 +111,19 @@ export function startLocalSystem(options: LocalOptions): Promise<LocalSystem> {
     );
 
     const way = rightOfWay();
-    const pollers = consumed.map((name) => {
-      const queue = queueNamed(name);
-      const isBulk = name === "intake" || name !== workQueueOf(name);
-      const handle = isBulk ? handlerOf(name, way.yielding(services)) : way.claiming(handlerOf(name, services));
-      const handler = sqsHandler(handle, services);
-      return startPoller({ client: sqs, queue, handler, timeoutMs: handlerTimeoutMs(app, name), clock, log });
-    });
-    onClose(() => Promise.all(pollers.map((stop) => stop())));
+    const consumers = startConsumers({ client: sqs, clock, log });
+    onClose(consumers.stop);
+    // A worker that is gone keeps its queue, and passes on what is left in it.
+    const consumeAll = (): void => {
+      for (const [name, queue] of queues) {
+        if (name === "results") continue;
+        const isBulk = name === "intake" || name !== workQueueOf(name);
+        const handle = isBulk ? handlerOf(name, way.yielding(services)) : way.claiming(handlerOf(name, services));
+        const handler = sqsHandler(handle, services);
+        consumers.set(queue, { handler, timeoutMs: handlerTimeoutMs(services.app, name) });
+      }
+    };
+    consumeAll();
 
     return {
       url,
@@ -118,6 +133,12 @@ export function startLocalSystem(options: LocalOptions): Promise<LocalSystem> {
       tableName: TABLE_NAME,
       intakeQueueUrl: urlOf("intake"),
       resultsQueueUrl: urlOf("results"),
+      async deploy(next: App): Promise<void> {
+        await addQueues(queuesOf(next));
+        services = { ...services, app: next };
+        api = currentApi();
+        consumeAll();
+      },
     };
   });
 }

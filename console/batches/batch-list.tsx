@@ -1,0 +1,45 @@
+import type { Batch } from "doggedly/client";
+import type { VNode } from "preact";
+import { useList } from "../data/use-list.ts";
+import { count, moment } from "../format.ts";
+import { Badge } from "../parts/badge.tsx";
+import { Empty } from "../parts/states.tsx";
+import { type Column, Table } from "../parts/table.tsx";
+import { useSession } from "../session.ts";
+import { endedOf, Progress } from "./progress.tsx";
+
+const COLUMNS: Column<Batch>[] = [
+  ["Batch", (batch) => <a href={`#/batches/${batch.id}`}>{batch.name ?? batch.id}</a>, "main"],
+  ["Status", (batch) => <Badge status={batch.status} />],
+  ["Progress", (batch) => <Progress batch={batch} />, "extra"],
+  ["Rows", endedOf],
+  ["Failed", (batch) => count(batch.counts.failed), "extra"],
+  ["Agent", (batch) => batch.agent, "extra"],
+  ["Created", (batch) => moment(batch.createdAt), "extra"],
+];
+
+export function BatchList(): VNode {
+  const { client } = useSession();
+  const list = useList<Batch, string>(
+    async (cursor, signal) => {
+      const page = await client.batches.list({ cursor }, { signal });
+      return [page.batches, page.cursor];
+    },
+    [],
+    5_000,
+  );
+  const empty = (
+    <Empty title="No batches yet">
+      Run an agent over the rows of a file with <code>doggedly batch</code>.
+    </Empty>
+  );
+  return (
+    <>
+      <header>
+        <h1>Batches</h1>
+        <p class="muted">One agent over many rows.</p>
+      </header>
+      <Table list={list} columns={COLUMNS} empty={empty} />
+    </>
+  );
+}

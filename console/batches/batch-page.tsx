@@ -1,0 +1,66 @@
+import type { Batch } from "doggedly/client";
+import type { VNode } from "preact";
+import { useLoad } from "../data/use-load.ts";
+import { count, inWords, moment, tokens } from "../format.ts";
+import { Badge } from "../parts/badge.tsx";
+import { Facts } from "../parts/facts.tsx";
+import { Await } from "../parts/states.tsx";
+import { useSession } from "../session.ts";
+import { Controls } from "./controls.tsx";
+import { endedOf, Progress } from "./progress.tsx";
+import { Rows } from "./rows.tsx";
+
+export function BatchPage({ id }: { id: string }): VNode {
+  const { client } = useSession();
+  const loaded = useLoad((signal) => client.batches.get(id, { signal }), [id], 2_000);
+  return (
+    <>
+      <a class="back" href="#/batches">
+        ← Batches
+      </a>
+      <Await loaded={loaded}>{(batch) => <BatchDetail batch={batch} onChange={loaded.reload} />}</Await>
+    </>
+  );
+}
+
+function BatchDetail({ batch, onChange }: { batch: Batch; onChange(): void }): VNode {
+  const facts = {
+    Agent: batch.agent,
+    Created: moment(batch.createdAt),
+    Ended: batch.endedAt && moment(batch.endedAt),
+    Concurrency: count(batch.concurrency),
+    Tokens: tokens(batch.usage),
+    "Token budget": batch.maxTokens === null ? null : count(batch.maxTokens),
+    "Row limit": batch.limit === null ? null : count(batch.limit),
+  };
+  const counts = Object.entries(batch.counts).filter(([, rows]) => rows > 0);
+  return (
+    <>
+      <header class="row spread">
+        <div>
+          <div class="row">
+            <h1>{batch.name ?? "Batch"}</h1>
+            <Badge status={batch.status} />
+          </div>
+          <code class="muted">{batch.id}</code>
+        </div>
+        <Controls batch={batch} onChange={onChange} />
+      </header>
+      {batch.pause && (
+        <p class="notice warn text" role="status">
+          {batch.pause.message}
+        </p>
+      )}
+      <div class="card padded stack">
+        <div class="row spread">
+          <strong>{endedOf(batch)} rows have ended</strong>
+          <span class="muted">{counts.map(([status, rows]) => `${inWords(status)} ${count(rows)}`).join(" · ")}</span>
+        </div>
+        <Progress batch={batch} />
+      </div>
+      <Facts facts={facts} />
+      <Rows batch={batch} status="waiting" />
+      <Rows batch={batch} status="failed" />
+    </>
+  );
+}

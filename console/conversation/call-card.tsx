@@ -1,0 +1,76 @@
+import type { Call } from "doggedly/client";
+import type { VNode } from "preact";
+import { useRef, useState } from "preact/hooks";
+import { useTool } from "../data/agents.ts";
+import { asObject, asText, type Json } from "../data/json.ts";
+import type { LiveRun } from "../data/use-live-run.ts";
+import { Approval } from "../decisions/approval.tsx";
+import { decisionInWords, decisionsOn, needsPerson } from "../decisions/decided.ts";
+import { useDecision } from "../decisions/use-decision.ts";
+import { Verdict } from "../decisions/verdict.tsx";
+import { moment } from "../format.ts";
+import { Badge } from "../parts/badge.tsx";
+import { ErrorNotice } from "../parts/states.tsx";
+import { Value } from "../parts/value.tsx";
+
+export function CallCard({ live, call }: { live: LiveRun; call: Call }): VNode {
+  const { run, trail } = live;
+  const schema = useTool(run.agent, call.tool)?.parameters;
+  const summary = useRef<HTMLElement>(null);
+  const decision = useDecision(live, call, () => summary.current?.focus());
+  const decisions = decisionsOn(call, trail);
+  const isAsking = needsPerson(call);
+  const [isOpen, setOpen] = useState(false);
+  const asksToBeSeen = isAsking || call.error !== null || call.blockedBy !== undefined;
+  // A half-filled form is dropped if the question changes under it.
+  const question = `${call.attempts} ${asText(call.arguments)}`;
+
+  return (
+    <article class={`card call ${isAsking ? "asking" : ""}`} aria-label={`Call of ${call.tool}`}>
+      <details open={isOpen || asksToBeSeen} onToggle={(event) => setOpen(event.currentTarget.open)}>
+        <summary ref={summary}>
+          <code>{call.tool}</code>
+          <span class="muted clipped">{glance(call.arguments)}</span>
+          <Badge status={call.status} />
+        </summary>
+        <div class="stack padded">
+          <Value value={call.arguments} schema={isAsking ? schema : undefined} />
+          {call.status === "succeeded" && (
+            <div class="result">
+              <h3>{call.repeat ? "Result of an earlier call with the same business key" : "Result"}</h3>
+              <Value value={call.result} />
+            </div>
+          )}
+          {call.error && (
+            <p class="notice bad text">
+              <code>{call.error.code}</code> {call.error.message}
+            </p>
+          )}
+          {call.blockedBy && (
+            <p class="notice warn">
+              It waits for <a href={`#/runs/${call.blockedBy.runId}`}>another call</a> with the same business key.
+            </p>
+          )}
+          {call.status === "awaiting_approval" && (
+            <Approval key={question} runId={run.id} call={call} schema={schema} decision={decision} />
+          )}
+          {call.status === "unknown" && <Verdict key={question} runId={run.id} call={call} decision={decision} />}
+          <ErrorNotice error={decision.error} />
+        </div>
+      </details>
+      <div role="status">
+        {decisions.map((entry) => (
+          <p key={entry.at} class="decided">
+            {decisionInWords(entry)} · {moment(entry.at)}
+          </p>
+        ))}
+      </div>
+    </article>
+  );
+}
+
+export function glance(value: Json): string {
+  return Object.values(asObject(value) ?? [value])
+    .map(asText)
+    .join(" · ");
+}

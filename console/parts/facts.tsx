@@ -1,0 +1,18 @@
+import type { VNode } from "preact";
+
+/** A fact without a value is left out. */
+export function Facts({ facts }: { facts: Record<string, string | null> }): VNode {
+  return (
+    <dl class="card padded facts">
+      {Object.entries(facts).map(
+        ([name, value]) =>
+          value !== null && (
+            <div key={name}>
+              <dt>{name}</dt>
+              <dd>{value}</dd>
+            </div>
+          ),
+      )}
+    </dl>
+  );
+}

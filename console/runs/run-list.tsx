@@ -1,0 +1,107 @@
+import type { Run, RunStatus } from "doggedly/client";
+import type { VNode } from "preact";
+import { useContext } from "preact/hooks";
+import { AgentsContext } from "../data/agents.ts";
+import { PAGE_SIZE, useList } from "../data/use-list.ts";
+import { count, duration, inWords, moment } from "../format.ts";
+import { Badge } from "../parts/badge.tsx";
+import { Empty } from "../parts/states.tsx";
+import { type Column, Table } from "../parts/table.tsx";
+import { useSession } from "../session.ts";
+
+const STATUSES: RunStatus[] = ["queued", "running", "waiting", "succeeded", "failed", "cancelled"];
+
+const COLUMNS: Column<Run>[] = [
+  [
+    "Input",
+    (run) => <a href={`#/runs/${run.id}`}>{run.input || run.calls.map(({ tool }) => tool).join(", ") || run.id}</a>,
+    "main",
+  ],
+  ["Status", (run) => <Badge status={run.status} />],
+  ["Agent", (run) => run.agent, "extra"],
+  ["User", (run) => run.user, "extra"],
+  ["Tokens", ({ usage }) => count(usage.inputTokens + usage.outputTokens), "extra"],
+  ["Took", (run) => run.endedAt && duration(Date.parse(run.endedAt) - Date.parse(run.createdAt)), "extra"],
+  ["Started", (run) => moment(run.createdAt), "extra"],
+];
+
+export function RunList({ query }: { query: URLSearchParams }): VNode {
+  const agents = useContext(AgentsContext) ?? [];
+
+  function filter(name: string): { value: string; onChange(event: { currentTarget: { value: string } }): void } {
+    return {
+      value: query.get(name) ?? "",
+      onChange({ currentTarget: { value } }) {
+        const next = new URLSearchParams(query);
+        if (value) next.set(name, value);
+        else next.delete(name);
+        location.hash = `#/runs?${next}`;
+      },
+    };
+  }
+  const user = filter("user");
+
+  return (
+    <>
+      <header class="row spread">
+        <div>
+          <h1>Runs</h1>
+          <p class="muted">Newest first.</p>
+        </div>
+        <div class="row filters">
+          <select aria-label="Status" {...filter("status")}>
+            <option value="">Any status</option>
+            {STATUSES.map((status) => (
+              <option key={status} value={status}>
+                {inWords(status)}
+              </option>
+            ))}
+          </select>
+          <select aria-label="Agent" {...filter("agent")}>
+            <option value="">Any agent</option>
+            {agents.map(({ name }) => (
+              <option key={name}>{name}</option>
+            ))}
+          </select>
+          <input
+            key={user.value}
+            aria-label="User"
+            placeholder="Any user"
+            defaultValue={user.value}
+            onChange={user.onChange}
+          />
+        </div>
+      </header>
+      <Matches key={String(query)} query={query} />
+    </>
+  );
+}
+
+function Matches({ query }: { query: URLSearchParams }): VNode {
+  const { client } = useSession();
+  const filter = {
+    status: STATUSES.find((status) => status === query.get("status")),
+    agent: query.get("agent") || undefined,
+    user: query.get("user") || undefined,
+  };
+  const list = useList<Run, string>(
+    async (cursor, signal) => {
+      const page = await client.runs.list({ ...filter, limit: PAGE_SIZE, cursor }, { signal });
+      return [page.runs, page.cursor];
+    },
+    [],
+    // The user filter has no index, so a rare name is a long search that should not repeat by itself.
+    filter.user ? undefined : 10_000,
+  );
+  const empty =
+    query.size > 0 ? (
+      <Empty title="No run matches">
+        <a href="#/runs">Clear the filters</a>
+      </Empty>
+    ) : (
+      <Empty title="No runs yet">
+        Start one in the <a href="#/playground">playground</a>.
+      </Empty>
+    );
+  return <Table list={list} columns={COLUMNS} empty={empty} />;
+}

@@ -1,0 +1,25 @@
+import { type Client, createClient } from "doggedly/client";
+import { createContext } from "preact";
+import { useContext } from "preact/hooks";
+
+interface Session {
+  client: Client;
+  /** As typed. */
+  name: string;
+  /** The name for the audit trail. */
+  actor: string | undefined;
+  setName(name: string): void;
+  signOut(): void;
+}
+
+export const SessionContext = createContext<Session | undefined>(undefined);
+
+export function useSession(): Session {
+  const session = useContext(SessionContext);
+  if (!session) throw new Error("Nobody is signed in.");
+  return session;
+}
+
+export function connect(apiKey: string): Client {
+  return createClient({ url: new URL(".", location.href).href, apiKey, maxAttempts: 2 });
+}
