@@ -1,4 +1,5 @@
 import { figure } from "../cli/batch/progress.ts";
+import { table } from "../cli/table.ts";
 import { oneLine } from "../cli/terminal.ts";
 import type { Judged } from "./judge.ts";
 import type { Change, Score } from "./score.ts";
@@ -10,9 +11,9 @@ export interface EvalReport extends Score {
 }
 
 const ROWS: [label: string, cell: (score: Score) => string][] = [
-  ["", ({ app }) => oneLine(app)],
+  ["App", ({ app }) => app],
   ["Agent", ({ agent }) => agent],
-  ["Model", ({ model }) => oneLine(model ?? "NONE: a script answered")],
+  ["Model", ({ model }) => model ?? "NONE: a script answered"],
   ["Wrong picks", ({ wrongPicks, total }) => `${wrongPicks} of ${total}`],
   ["Wrong arguments", ({ wrongArguments, total }) => `${wrongArguments} of ${total}`],
   ["Model errors", ({ errors, total }) => `${errors} of ${total}`],
@@ -42,7 +43,7 @@ export function describeEval(report: EvalReport): string {
         changes.flatMap((change) => changed(change, scores)),
       ) ||
         "No case changed."),
-    table(scores),
+    table(ROWS.map(([label, cell]) => [label, ...scores.map(cell)])),
     !report.needsTools && "No case needs a tool. If they are typical, one model call would do, with no agent.",
   ];
   return sections.filter(Boolean).join("\n\n");
@@ -101,17 +102,4 @@ function accuracyOf({ accuracy, right, total, errors }: Score): string {
   // Rounded down, so that a miss never shows as 100%.
   const percent = Math.floor((1_000 * right) / (total - errors)) / 10;
   return `${percent}% (${right} of ${total - errors}${errors > 0 ? " answered" : ""})`;
-}
-
-function table(scores: Score[]): string {
-  const columns = [ROWS.map(([label]) => label), ...scores.map((score) => ROWS.map(([, cell]) => cell(score)))];
-  const padded = columns.map((cells) =>
-    cells.map((cell) => cell.padEnd(Math.max(...cells.map(({ length }) => length)))),
-  );
-  return ROWS.map((_, row) =>
-    padded
-      .map((cells) => cells[row])
-      .join("   ")
-      .trimEnd(),
-  ).join("\n");
 }
