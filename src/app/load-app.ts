@@ -1,4 +1,5 @@
 import { stat } from "node:fs/promises";
+import { createRequire, register } from "node:module";
 import { extname, resolve } from "node:path";
 import { pathToFileURL } from "node:url";
 import { build } from "esbuild";
@@ -12,10 +13,35 @@ import type { App } from "./types.ts";
 const EXTENSIONS = [".ts", ".mts", ".cts", ".js", ".mjs", ".cjs"];
 const HOW_TO_EXPORT = "End it with: export default defineApp({ agents: [...] })";
 
+const OWN_FILE = /^(?!.*[\\/]node_modules[\\/])(?!.*\.node$)/;
+/** Node keeps an ES module for good under its URL, so a fresh copy needs a new URL, which its own imports inherit. */
+const COPY_HOOK = `
+export async function resolve(specifier, context, next) {
+  const resolved = await next(specifier, context);
+  const copy = /[?&](doggedly-copy=\\d+)/.exec(context.parentURL ?? "")?.[1];
+  if (!copy || !resolved.url.startsWith("file:") || !${OWN_FILE}.test(resolved.url)) return resolved;
+  const url = new URL(resolved.url);
+  url.searchParams.set(...copy.split("="));
+  return { ...resolved, url: url.href };
+}`;
+
 let hooksRegistered = false;
+let copies = 0;
 
 /** Every failure is a `DefinitionError` whose message stands alone, with no stack in it. */
-export async function loadApp(path: string): Promise<App> {
+export function loadApp(path: string): Promise<App> {
+  return load(path, "");
+}
+
+/** After `loadApp`: evaluates the app's own files anew. Packages stay as they are, and so do earlier copies. */
+export function reloadApp(path: string): Promise<App> {
+  if (copies++ === 0) register(`data:text/javascript,${encodeURIComponent(COPY_HOOK)}`);
+  const { cache } = createRequire(import.meta.url);
+  for (const file of Object.keys(cache)) if (OWN_FILE.test(file)) delete cache[file];
+  return load(path, `?doggedly-copy=${copies}`);
+}
+
+async function load(path: string, query: string): Promise<App> {
   const file = resolve(path);
   const found = await stat(file).catch(() => undefined);
   if (!found) throw new DefinitionError(`There is no app file at ${file}`);
@@ -23,12 +49,12 @@ export async function loadApp(path: string): Promise<App> {
     throw new DefinitionError(`${path} is not an app file: name a TypeScript or JavaScript file, such as agents.ts.`);
   }
   try {
-    const app = appIn(await importFile(file));
+    const app = appIn(await importFile(file, query));
     checkSchemas(app);
     return app;
   } catch (error) {
     const located = error instanceof SyntaxError ? await syntaxErrorIn(file) : undefined;
-    throw new DefinitionError(`${path}: ${explain(located ?? error)}`, { cause: error });
+    throw new DefinitionError(`${path}: ${explain(located ?? error).replaceAll(query, "")}`, { cause: error });
   }
 }
 
@@ -49,14 +75,14 @@ async function syntaxErrorIn(file: string): Promise<unknown> {
   }
 }
 
-function importFile(file: string): Promise<{ default?: unknown }> {
+function importFile(file: string, query: string): Promise<{ default?: unknown }> {
   // The hooks stay, because a tool may import more TypeScript when it runs.
   if (!hooksRegistered) {
     registerImport();
     registerRequire();
     hooksRegistered = true;
   }
-  return import(pathToFileURL(file).href);
+  return import(pathToFileURL(file).href + query);
 }
 
 function appIn(module: { default?: unknown }): App {

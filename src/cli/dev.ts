@@ -16,7 +16,9 @@ interface DevOptions {
 export function devCommand(): Command {
   return new Command("dev")
     .summary("serve an app on this machine")
-    .description("Serve an app on 127.0.0.1, with embedded DynamoDB and SQS servers. Runs outlive a restart.")
+    .description(
+      "Serve an app on 127.0.0.1, with embedded DynamoDB and SQS servers. Runs outlive a restart. A change to the app, a file that it imports or .env reloads it.",
+    )
     .argument("<app>", "the app file, in TypeScript or JavaScript")
     .option("--port <number>", "the API's port, or 0 for any free one", parsePort, 3644)
     .option("--data <dir>", "where runs are kept", ".doggedly")
@@ -26,7 +28,7 @@ export function devCommand(): Command {
     .addHelpText(
       "after",
       `
-Environment:
+Environment, from the shell or .env:
   DOGGEDLY_API_KEY  the admin key; without it, one is made and printed
 
 Examples:
@@ -42,6 +44,8 @@ async function dev(path: string, options: DevOptions): Promise<void> {
     throw new Error("Give both --dynamodb and --sqs, or neither.");
   }
   const givenKey = process.env.DOGGEDLY_API_KEY?.trim() || undefined;
+  // The watch comes first, so that an edit made during the start is not missed.
+  const reloader = await (await import("./reload.ts")).watchApp(path);
   const hosted = await hostApp(path, {
     port: options.port,
     dataDir: options.data,
@@ -57,22 +61,34 @@ async function dev(path: string, options: DevOptions): Promise<void> {
   if (options.json) {
     const { url, dynamodbUrl, sqsUrl, intakeQueueUrl, resultsQueueUrl } = system;
     const agents = app.agents.map((agent) => agent.name);
-    printJson({ url, adminKey: madeKey, dynamodbUrl, sqsUrl, intakeQueueUrl, resultsQueueUrl, agents });
+    printJson({
+      url,
+      consoleUrl: `${url}/`,
+      adminKey: madeKey,
+      dynamodbUrl,
+      sqsUrl,
+      intakeQueueUrl,
+      resultsQueueUrl,
+      agents,
+    });
   } else {
     printResult(welcome(hosted, madeKey));
   }
+  reloader.deployTo(system);
   await interrupted;
   note("Stopping. Unfinished runs go on at the next start.");
+  await reloader.stop();
   await system.close();
 }
 
 function welcome({ app, system }: HostedApp, madeKey: string | undefined): string {
   const lines = [
-    "doggedly is ready. Ctrl-C stops it.",
+    "doggedly is ready, and reloads when you save. Ctrl-C stops it.",
     "",
-    `  URL     ${system.url}`,
-    `  Key     ${madeKey ?? "the one in DOGGEDLY_API_KEY"}`,
-    `  Agents  ${app.agents.map((agent) => agent.name).join(", ")}`,
+    `  URL      ${system.url}`,
+    `  Console  ${system.url}/`,
+    `  Key      ${madeKey ?? "the one in DOGGEDLY_API_KEY"}`,
+    `  Agents   ${app.agents.map((agent) => agent.name).join(", ")}`,
     "",
     `  SQS endpoint   ${system.sqsUrl}`,
     `  Intake queue   ${system.intakeQueueUrl}`,

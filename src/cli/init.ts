@@ -5,7 +5,7 @@ import { Command } from "commander";
 import { EXIT } from "./exit-codes.ts";
 import { readManifest, SCRIPTS } from "./project-manifest.ts";
 import { scaffold } from "./scaffold.ts";
-import { note, oneLine, paint, printJson, printResult } from "./terminal.ts";
+import { note, oneLine, paint, printJson, printResult, shellWord } from "./terminal.ts";
 
 const INSTALLERS = { "pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun" };
 
@@ -24,6 +24,7 @@ export function initCommand(): Command {
     .argument("[dir]", "the project's folder, which is made if need be", ".")
     .option("--no-install", "write the files, and install nothing")
     .option("--json", "print what was done as JSON")
+    .addHelpText("after", "\nExamples:\n  doggedly init\n  doggedly init my-agents --no-install")
     .action(init);
 }
 
@@ -61,8 +62,4 @@ function install(command: string, folder: string): boolean {
   );
   process.exitCode = EXIT.failed;
   return false;
-}
-
-function shellWord(text: string): string {
-  return /^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }

@@ -3,19 +3,45 @@ import { Console } from "node:console";
 import { createRequire } from "node:module";
 import { Command } from "commander";
 import { batchCommand } from "./batch/command.ts";
+import { cancelCommand } from "./cancel.ts";
+import { checkCommand } from "./check.ts";
+import { approveCommand, denyCommand, resolveCommand } from "./decide.ts";
 import { devCommand } from "./dev.ts";
+import { readEnvFile } from "./env-file.ts";
+import { evalCommand } from "./eval.ts";
 import { EXIT } from "./exit-codes.ts";
 import { explain } from "./explain.ts";
 import { initCommand } from "./init.ts";
+import { keysCommand } from "./keys.ts";
 import { runCommand } from "./run.ts";
+import { runsCommand } from "./runs.ts";
+import { showCommand } from "./show.ts";
 import { note, paint, printable } from "./terminal.ts";
 
 const { version, description } = createRequire(import.meta.url)("doggedly/package.json");
 
 const program = new Command("doggedly").description(description).version(version);
-for (const command of [initCommand(), devCommand(), runCommand(), batchCommand()]) {
+for (const command of [
+  initCommand(),
+  devCommand(),
+  runCommand(),
+  runsCommand(),
+  showCommand(),
+  approveCommand(),
+  denyCommand(),
+  resolveCommand(),
+  cancelCommand(),
+  keysCommand(),
+  batchCommand(),
+  checkCommand(),
+  evalCommand(),
+]) {
   program.addCommand(command.showHelpAfterError(`See: doggedly ${command.name()} --help`));
 }
+program.hook("preAction", (_program, command) => {
+  // The installer that `init` starts has no business with the project's secrets.
+  if (command.name() !== "init") readEnvFile();
+});
 program.addHelpText(
   "after",
   `

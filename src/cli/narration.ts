@@ -1,5 +1,5 @@
 import type { RunEvent } from "../client/event-views.ts";
-import type { Call, Run } from "../client/views.ts";
+import type { Call } from "../client/views.ts";
 import type { Json } from "../core/json.ts";
 import { note, oneLine, paint, printable, printResult } from "./terminal.ts";
 
@@ -58,17 +58,6 @@ export function createNarrator(keyForRealModel: string | undefined): Narrator {
   }
 
   return { tell, endLine, hasShown: (text) => shown.round > 0 && shown.text === text };
-}
-
-/** What a waiting run needs from a person, a line a call. */
-export function describeWait(run: Run): string[] {
-  return run.calls.flatMap((call) => {
-    const subject = `${describeCall(call)} (call ${call.id})`;
-    if (call.status === "awaiting_approval") return [`${subject} needs approval.`];
-    if (call.status === "unknown") return [`${subject} may or may not have happened. It is not run again unchecked.`];
-    if (call.blockedBy) return [`${subject} waits for call ${call.blockedBy.callId} of run ${call.blockedBy.runId}.`];
-    return [];
-  });
 }
 
 function describeCall(call: Call): string {

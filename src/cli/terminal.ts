@@ -30,8 +30,18 @@ export function printResult(text: string): void {
   process.stdout.write(`${text}\n`);
 }
 
-/** Loses nothing: the control characters that JSON lets through are escaped too. */
+/** Loses nothing and hides nothing: the controls and invisible characters that JSON lets through are escaped too. */
+export function exactJson(value: unknown): string {
+  const escaped = (unit: string): string => `\\u${unit.charCodeAt(0).toString(16).padStart(4, "0")}`;
+  return JSON.stringify(value).replace(/[\p{Cc}\p{Cf}\p{Zl}\p{Zp}]/gu, (found) =>
+    found.split("").map(escaped).join(""),
+  );
+}
+
 export function printJson(value: unknown): void {
-  const escaped = (control: string): string => `\\u${control.charCodeAt(0).toString(16).padStart(4, "0")}`;
-  printResult(JSON.stringify(value).replace(/\p{Cc}/gu, escaped));
+  printResult(exactJson(value));
+}
+
+export function shellWord(text: string): string {
+  return /^[\w./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }

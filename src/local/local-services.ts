@@ -70,6 +70,6 @@ export function localServices(table: Table, queues: Queues, log: Log | undefined
 export function localSecrets(values: Readonly<Record<string, string | undefined>>): Secrets {
   return {
     read: async (name) => (Object.hasOwn(values, name) && values[name]) || undefined,
-    howToSet: (name) => `Set the environment variable ${name}, and start again.`,
+    howToSet: (name) => `Set the environment variable ${name}, in the shell or in .env.`,
   };
 }

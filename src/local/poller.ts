@@ -18,8 +18,8 @@ export interface PollerOptions extends Pick<Services, "clock" | "log"> {
   client: SQSClient;
   queue: LocalQueue;
   handler: SqsHandler;
-  /** How long one invocation may take. */
-  timeoutMs: number;
+  /** How long an invocation that begins now may take. */
+  timeoutMs(): number;
 }
 
 /** Stands in for Lambda's event source mapping, at a batch size of one. Returns the function that stops it. */
@@ -31,14 +31,15 @@ export function startPoller({ client, queue, handler, timeoutMs, clock, log }: P
 
   async function invoke(message: Message): Promise<void> {
     const receipt = message.ReceiptHandle ?? "";
-    const endsAt = clock.now() + timeoutMs;
+    const limitMs = timeoutMs();
+    const endsAt = clock.now() + limitMs;
     const context = { getRemainingTimeInMillis: (): number => Math.max(0, endsAt - clock.now()) };
     receipts.hold(receipt);
     let cancelTimer = (): void => {};
     try {
       const { batchItemFailures } = await Promise.race([
         new Promise<never>((_, reject) => {
-          cancelTimer = clock.after(timeoutMs, () => reject(new Error(`It timed out after ${timeoutMs} ms.`)));
+          cancelTimer = clock.after(limitMs, () => reject(new Error(`It timed out after ${limitMs} ms.`)));
         }),
         handler(eventOf(message, queue), context),
       ]);

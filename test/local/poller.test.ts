@@ -20,7 +20,13 @@ async function polled() {
       seen.push(delivery.body);
       return handle(delivery);
     }, services);
-    const stop = startPoller({ ...services, client: servers.sqs, queue: servers.loop, handler, timeoutMs });
+    const stop = startPoller({
+      ...services,
+      client: servers.sqs,
+      queue: servers.loop,
+      handler,
+      timeoutMs: () => timeoutMs,
+    });
     onTestFinished(() => stop().then(services.halt));
     return stop;
   }

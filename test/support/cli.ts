@@ -1,18 +1,29 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { readFileSync, statSync } from "node:fs";
 import { mkdtemp, rm } from "node:fs/promises";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
 import { fileURLToPath } from "node:url";
+import { parseEnv } from "node:util";
 import { createClient } from "../../src/client/index.ts";
 
 const ROOT = fileURLToPath(new URL("../..", import.meta.url));
 const OWN_SETTINGS = /^(DOGGEDLY_|OPENAI_|FORCE_COLOR$)/;
+const ENV_FILE = join(ROOT, ".env");
+/** The CLI reads the developer's `.env`, unless the environment has each of its names already. */
+const BLANKS = statSync(ENV_FILE, { throwIfNoEntry: false })?.isFile()
+  ? Object.fromEntries(Object.keys(parseEnv(readFileSync(ENV_FILE, "utf8"))).map((name) => [name, ""]))
+  : {};
 
 /** A process in the project's root that sees none of the developer's settings, and ends with the test `t`. */
-export function startProcess(t, command: string, args: string[], env = {}) {
+export function startProcess(t, command: string, args: string[], env = {}, cwd = ROOT) {
   const inherited = Object.fromEntries(Object.entries(process.env).filter(([name]) => !OWN_SETTINGS.test(name)));
-  const child = spawn(command, args, { cwd: ROOT, env: { ...inherited, ...env }, stdio: ["ignore", "pipe", "pipe"] });
+  const child = spawn(command, args, {
+    cwd,
+    env: { ...(cwd === ROOT && BLANKS), ...inherited, ...env },
+    stdio: ["ignore", "pipe", "pipe"],
+  });
   const output = { stdout: "", stderr: "" };
   for (const name of ["stdout", "stderr"]) {
     child[name].setEncoding("utf8").on("data", (text) => {

@@ -1,7 +1,7 @@
 import type { Batch, BatchPause } from "../../client/batch-views.ts";
 import { EXIT } from "../exit-codes.ts";
-import { describeWait } from "../narration.ts";
 import { note, oneLine, paint, printJson, printResult } from "../terminal.ts";
+import { describeWait } from "../waiting.ts";
 import type { BatchOptions } from "./options.ts";
 import type { Written } from "./output.ts";
 import { figure, rowCount, tokensOf } from "./progress.ts";
@@ -39,7 +39,7 @@ export function report({ batch, waiting }: Standstill, written: Written, options
     note(paint("yellow", `Waiting for a person: ${rowCount(batch.counts.waiting)}.`));
     for (const { id, run } of waiting) {
       note(`  Row ${oneLine(id)}, run ${run.id}`);
-      for (const line of describeWait(run)) note(`    ${line}`);
+      for (const line of describeWait(run, { withCommands: options.app === undefined })) note(`    ${line}`);
     }
     if (batch.counts.waiting > waiting.length) note("  The output file lists the others.");
     const where =

@@ -1,0 +1,150 @@
+import { Command, InvalidArgumentError, Option } from "commander";
+import { ConnectionError } from "../client/api-error.ts";
+import type { Client, Resolution } from "../client/client.ts";
+import type { Call, Run } from "../client/views.ts";
+import { isJsonObject, type Json, type JsonObject } from "../core/json.ts";
+import { parseCount } from "./batch/options.ts";
+import { connect } from "./connect.ts";
+import { conclude, followRun } from "./follow-run.ts";
+import { FOLLOWING_EXITS, serverHelp } from "./help.ts";
+import { note, oneLine, paint } from "./terminal.ts";
+import { commandLine, describeInFull, describeWait } from "./waiting.ts";
+
+interface DecisionOptions {
+  actor?: string;
+  json?: boolean;
+}
+
+interface ResolveOptions extends DecisionOptions {
+  outcome: Resolution["outcome"];
+  /** JSON text, since the parser would take a parsed `null` for no value. */
+  result?: string;
+  message?: string;
+  attempt?: number;
+}
+
+interface Decision {
+  state: keyof typeof STATES;
+  done: string;
+  send(client: Client, call: Call): Promise<Run>;
+}
+
+const STATES = { awaiting_approval: "awaits approval", unknown: "has an unknown outcome" } as const;
+
+export function approveCommand(): Command {
+  return decisionCommand("approve", "approve a call that awaits approval", [
+    "doggedly approve RUN --actor ada",
+    `doggedly approve RUN CALL --arguments '{"orderId": "SP-1024", "cents": 2000}'`,
+  ])
+    .option("--arguments <json>", "replace all of the model's arguments; the model is told", parseArguments)
+    .action((runId: string, callId: string | undefined, options: DecisionOptions & { arguments?: JsonObject }) =>
+      decide(runId, callId, options, {
+        state: "awaiting_approval",
+        done: options.arguments ? "Approved, with your arguments:" : "Approved:",
+        send: ({ calls }, call) =>
+          calls.approve(runId, call.id, { actor: options.actor, arguments: options.arguments }),
+      }),
+    );
+}
+
+export function denyCommand(): Command {
+  return decisionCommand("deny", "deny a call that awaits approval", [
+    'doggedly deny RUN --reason "The order was delivered." --actor ada',
+  ])
+    .option("--reason <text>", "what the model is told")
+    .action((runId: string, callId: string | undefined, options: DecisionOptions & { reason?: string }) =>
+      decide(runId, callId, options, {
+        state: "awaiting_approval",
+        done: "Denied:",
+        send: ({ calls }, call) => calls.deny(runId, call.id, { actor: options.actor, reason: options.reason }),
+      }),
+    );
+}
+
+export function resolveCommand(): Command {
+  const outcome = new Option("--outcome <outcome>", "what you found; retry runs the call again");
+  return decisionCommand("resolve", "say what became of a call whose outcome is unknown", [
+    `doggedly resolve RUN --outcome succeeded --result '{"refundId": "re_1"}'`,
+    'doggedly resolve RUN --outcome failed --message "The bank refused it."',
+    "doggedly resolve RUN CALL --outcome retry --attempt 1",
+  ])
+    .addOption(outcome.choices(["succeeded", "failed", "retry"]).makeOptionMandatory())
+    .option("--result <json>", "with succeeded: what the model is shown", (text) => JSON.stringify(parseJson(text)))
+    .option("--message <text>", "with failed: what the model is told")
+    .option("--attempt <number>", "the attempt that you checked; retry needs it", (text) => parseCount(text))
+    .action((runId: string, callId: string | undefined, options: ResolveOptions) => {
+      const resolution = resolutionOf(runId, options);
+      return decide(runId, callId, options, {
+        state: "unknown",
+        done: options.outcome === "retry" ? "To be run again:" : `Resolved as ${options.outcome}:`,
+        send: ({ calls }, { id, attempts }) =>
+          calls.resolve(runId, id, { ...resolution, attempt: options.attempt ?? attempts }, { actor: options.actor }),
+      });
+    });
+}
+
+function resolutionOf(runId: string, { outcome, result, message, attempt }: ResolveOptions): Resolution {
+  if (result !== undefined && outcome !== "succeeded") throw new Error("--result goes with --outcome succeeded.");
+  if (message !== undefined && outcome !== "failed") throw new Error("--message goes with --outcome failed.");
+  if (outcome === "succeeded") return { outcome, result: result === undefined ? undefined : parseJson(result) };
+  if (outcome === "failed") {
+    if (!message) throw new Error("Add --message, with what the model should be told.");
+    return { outcome, message };
+  }
+  // Taking the latest attempt for granted would let a repeated command repeat a write that nobody has checked.
+  if (!attempt) throw new Error(`Add --attempt, with the one that you checked. See: ${commandLine("show", runId)}`);
+  return { outcome, attempt };
+}
+
+function decisionCommand(name: string, summary: string, examples: string[]): Command {
+  return new Command(name)
+    .summary(summary)
+    .description(`${summary.replace(/^./, (first) => first.toUpperCase())}, and follow the run to its answer.`)
+    .argument("<run>", "the run's id")
+    .argument("[call]", "the call's id, if the run has several such calls")
+    .option("--actor <name>", "who decided, for the audit trail")
+    .option("--json", "print the whole run as JSON instead of the answer")
+    .addHelpText("after", serverHelp(examples, FOLLOWING_EXITS));
+}
+
+async function decide(
+  runId: string,
+  callId: string | undefined,
+  { json, actor }: DecisionOptions,
+  { state, done, send }: Decision,
+): Promise<void> {
+  const client = connect();
+  const seen = await client.runs.get(runId);
+  const call = chooseCall(seen, callId, state);
+  const decided = await send(client, call).catch((error: unknown) => {
+    if (error instanceof ConnectionError) note(`The decision may have landed. See: ${commandLine("show", runId)}`);
+    throw error;
+  });
+  note(`${paint("bold", done)} ${describeInFull(decided.calls.find(({ id }) => id === call.id) ?? call)}`);
+  process.exitCode = conclude(await followRun({ client }, runId, { json, actor, seen }), { client });
+}
+
+function chooseCall(run: Run, callId: string | undefined, state: Decision["state"]): Call {
+  const [call, another] = run.calls.filter(({ id, status }) => status === state && id === (callId ?? id));
+  if (call && !another) return call;
+  const subject = callId === undefined ? "call" : `call ${oneLine(callId)}`;
+  const problem = call
+    ? `More than one call ${STATES[state]}. Name one:`
+    : `This run has no ${subject} that ${STATES[state]}. Its status is ${oneLine(run.status)}.`;
+  const waits = describeWait(run, { withCommands: true }).map((line) => `  ${line}`);
+  throw new Error([problem, ...(waits.length > 0 ? waits : [`See: ${commandLine("show", run.id)}`])].join("\n"));
+}
+
+function parseJson(text: string): Json {
+  try {
+    return JSON.parse(text);
+  } catch {
+    throw new InvalidArgumentError(`Give JSON, in single quotes for the shell: '{"name": "value"}'.`);
+  }
+}
+
+function parseArguments(text: string): JsonObject {
+  const value = parseJson(text);
+  if (!isJsonObject(value)) throw new InvalidArgumentError("Give a JSON object that holds all of the arguments.");
+  return value;
+}

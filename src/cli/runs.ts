@@ -1,0 +1,55 @@
+import { Command, Option } from "commander";
+import type { Client, RunFilter } from "../client/client.ts";
+import type { Run, RunStatus } from "../client/views.ts";
+import { parseCount } from "./batch/options.ts";
+import { connect } from "./connect.ts";
+import { serverHelp } from "./help.ts";
+import { table, toSecond } from "./table.ts";
+import { note, oneLine, printJson, printResult } from "./terminal.ts";
+
+const STATUSES: RunStatus[] = ["queued", "running", "waiting", "succeeded", "failed", "cancelled"];
+const PAGE_RUNS = 100;
+
+interface RunsOptions extends Omit<RunFilter, "cursor"> {
+  limit: number;
+  json?: boolean;
+}
+
+export function runsCommand(): Command {
+  const examples = ["doggedly runs --status waiting", "doggedly runs --agent support --json | jq -r '.[].id'"];
+  return new Command("runs")
+    .summary("list runs")
+    .description("List runs, the newest first.")
+    .addOption(new Option("--status <status>", "only runs with this status").choices(STATUSES))
+    .option("--agent <name>", "only this agent's runs")
+    .option("--user <user>", "only this user's runs")
+    .option("--limit <runs>", "how many to list", (text) => parseCount(text), 20)
+    .option("--json", "print an array of whole runs")
+    .addHelpText("after", serverHelp(examples))
+    .action(listRuns);
+}
+
+async function listRuns({ json, limit, ...filter }: RunsOptions): Promise<void> {
+  const found = await readRuns(connect(), filter, limit + 1);
+  const runs = found.slice(0, limit);
+  if (json) printJson(runs);
+  else if (runs.length === 0) note("No runs found.");
+  else printResult(table([["RUN", "STATUS", "AGENT", "CREATED", "INPUT"], ...runs.map(rowOf)]));
+  if (found.length > limit) note(`These are the first ${limit}. Raise --limit to see more.`);
+}
+
+/** A filtered page may be short or empty with more to come. */
+async function readRuns(client: Client, filter: RunFilter, wanted: number): Promise<Run[]> {
+  const runs: Run[] = [];
+  let cursor: string | null = null;
+  do {
+    const page = await client.runs.list({ ...filter, cursor, limit: Math.min(wanted, PAGE_RUNS) });
+    runs.push(...page.runs);
+    cursor = page.cursor;
+  } while (cursor !== null && runs.length < wanted);
+  return runs;
+}
+
+function rowOf(run: Run): string[] {
+  return [run.id, run.status, run.agent, toSecond(run.createdAt), oneLine(run.input ?? "", 40)];
+}

@@ -1,0 +1,85 @@
+import { Command } from "commander";
+import type { AuditEntry, Call, Run } from "../client/views.ts";
+import { connect } from "./connect.ts";
+import { answerOf } from "./follow-run.ts";
+import { serverHelp } from "./help.ts";
+import { table, toSecond } from "./table.ts";
+import { exactJson, oneLine, printable, printJson, printResult } from "./terminal.ts";
+import { describeInFull, describeWait } from "./waiting.ts";
+
+const LONG_LINE = 1_000;
+
+export function showCommand(): Command {
+  const examples = ["doggedly show RUN", "doggedly show RUN --audit", "doggedly show RUN --json | jq .calls"];
+  return new Command("show")
+    .summary("show a run, or its audit trail")
+    .description("Show a run as it now is: its conversation, its calls and what it waits for.")
+    .argument("<run>", "the run's id")
+    .option("--audit", "show who asked, decided and did what, and when")
+    .option("--json", "print the run, or the array of audit entries, as JSON")
+    .addHelpText("after", serverHelp(examples))
+    .action(show);
+}
+
+async function show(id: string, { audit, json }: { audit?: boolean; json?: boolean }): Promise<void> {
+  const { runs } = connect();
+  const found = audit ? await runs.audit(id) : await runs.get(id);
+  if (json) printJson(found);
+  else printResult(Array.isArray(found) ? describeAudit(found) : describeRun(found));
+}
+
+function describeRun(run: Run): string {
+  const facts = {
+    Run: run.id,
+    Status: run.status,
+    Error: run.error && `${run.error.code}: ${run.error.message}`,
+    Agent: run.agent,
+    Thread: run.threadId,
+    User: run.user,
+    Created: toSecond(run.createdAt),
+    Ended: run.endedAt && toSecond(run.endedAt),
+    Tokens: `${run.usage.inputTokens} in, ${run.usage.outputTokens} out`,
+  };
+  const rows = Object.entries(facts).flatMap(([name, value]) => (value ? [[name, value]] : []));
+  const rounds = [...new Set(run.calls.map((call) => call.round))].map((round) => {
+    const said = run.turns.find((turn) => turn.round === round)?.text;
+    const calls = run.calls.filter((call) => call.round === round).flatMap(describeCall);
+    return [`Round ${round}`, ...(said ? [quoted(said)] : []), ...calls].join("\n");
+  });
+  const waits = describeWait(run, { withCommands: true });
+  return [
+    table(rows, LONG_LINE),
+    ...(run.input === null ? [] : [`Input\n${quoted(run.input)}`]),
+    ...rounds,
+    ...(run.status === "succeeded" ? [`Answer\n${quoted(answerOf(run))}`] : []),
+    ...(waits.length > 0 ? [["Waiting", ...waits].join("\n  ")] : []),
+  ].join("\n\n");
+}
+
+function describeCall(call: Call): string[] {
+  const facts = [
+    call.id,
+    call.status,
+    ...(call.attempts > 1 ? [`${call.attempts} attempts`] : []),
+    ...(call.repeat ? ["a repeat"] : []),
+  ];
+  return [
+    `  → ${describeInFull(call)}`,
+    `    ${oneLine(facts.join(", "))}`,
+    ...(call.status === "succeeded" ? [`    ✓ ${oneLine(exactJson(call.result), LONG_LINE)}`] : []),
+    ...(call.error ? [`    ✗ ${oneLine(`${call.error.code}: ${call.error.message}`, LONG_LINE)}`] : []),
+  ];
+}
+
+/** Every line is marked, so that none can pass for a command of ours. */
+function quoted(text: string): string {
+  return printable(text).replace(/^/gm, "  │ ");
+}
+
+function describeAudit(entries: AuditEntry[]): string {
+  const rows = entries.map(({ at, type, tool = "", callId = "", ...details }) => {
+    const pairs = Object.entries(details).map(([name, value]) => `${name}=${exactJson(value)}`);
+    return [at, type, tool, callId, pairs.join(" ")];
+  });
+  return table([["TIME", "EVENT", "TOOL", "CALL", "DETAILS"], ...rows], LONG_LINE);
+}

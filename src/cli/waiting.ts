@@ -1,0 +1,39 @@
+import type { Call, Run } from "../client/views.ts";
+import { exactJson, oneLine, shellWord } from "./terminal.ts";
+
+/** With all of its arguments, since a person decides on them. */
+export function describeInFull(call: Pick<Call, "tool" | "arguments">): string {
+  return `${oneLine(call.tool)} ${exactJson(call.arguments)}`;
+}
+
+export function commandLine(verb: string, ...ids: string[]): string {
+  return ["npx doggedly", verb, ...ids.map((id) => shellWord(oneLine(id)))].join(" ");
+}
+
+/** What a run needs from a person, and the commands that give it. */
+export function describeWait(run: Run, { withCommands }: { withCommands: boolean }): string[] {
+  return run.calls.flatMap((call) => {
+    const need = needOf(run, call);
+    if (!need) return [];
+    const commands = withCommands ? need.commands.map((command) => `  ${command}`) : [];
+    return [`${describeInFull(call)} ${need.text}`, ...commands];
+  });
+}
+
+function needOf(run: Run, call: Call): { text: string; commands: string[] } | undefined {
+  if (call.status === "awaiting_approval") {
+    const commands = ["approve", "deny"].map((verb) => commandLine(verb, run.id, call.id));
+    return { text: "needs approval.", commands };
+  }
+  if (call.status === "unknown") {
+    // With the attempt, a command that is pasted twice cannot also clear the attempt that it caused.
+    const resolve = `${commandLine("resolve", run.id, call.id)} --attempt ${call.attempts} --outcome`;
+    return {
+      text: "may or may not have happened. It is not run again unchecked.",
+      commands: [`${resolve} succeeded`, `${resolve} failed --message 'It did not happen.'`, `${resolve} retry`],
+    };
+  }
+  if (!call.blockedBy) return undefined;
+  const { runId, callId } = call.blockedBy;
+  return { text: oneLine(`waits for call ${callId} of run ${runId}.`), commands: [commandLine("show", runId)] };
+}

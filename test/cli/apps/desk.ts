@@ -1,0 +1,20 @@
+import { defineAgent, defineApp, defineTool, scriptedModel } from "../../../src/index.ts";
+
+const common = { description: "Acts.", parameters: { type: "object" }, effect: "write", settleMs: 0 };
+
+/** Its input is a JSON array of calls, and its answer is their results. */
+export default defineApp({
+  agents: [
+    defineAgent({
+      name: "desk",
+      instructions: "Help.",
+      model: scriptedModel(({ input, results }) =>
+        results.length > 0 ? results.map(({ text }) => text).join("|") : { calls: JSON.parse(input) },
+      ),
+      tools: [
+        defineTool({ ...common, name: "pay", approval: true, execute: ({ cents }) => `paid ${cents}` }),
+        defineTool({ ...common, name: "send", execute: () => Promise.reject(new Error("socket hang up")) }),
+      ],
+    }),
+  ],
+});

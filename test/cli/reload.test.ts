@@ -1,0 +1,73 @@
+import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { createRequire } from "node:module";
+import { dirname, join } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
+import { buildSync } from "esbuild";
+import { describe, test } from "vitest";
+import { createClient } from "../../src/client/index.ts";
+import { scratchFolder, startProcess } from "../support/cli.ts";
+
+const source = (path) => fileURLToPath(new URL(`../../src/${path}`, import.meta.url));
+const CLI = ["--import", pathToFileURL(createRequire(import.meta.url).resolve("tsx")).href, source("cli/main.ts")];
+const PATIENT = { timeout: 60_000 };
+
+const app = (worker) => `
+import { existsSync, writeFileSync } from "node:fs";
+import { defineAgent, defineApp, defineTool, scriptedModel } from "doggedly";
+import { word } from "./word.ts";
+const { FILE_ONLY, BOTH } = process.env;
+async function execute({ hold }) {
+  if (hold) writeFileSync("started", "");
+  while (hold && !existsSync("released")) await new Promise((done) => setTimeout(done, 20));
+  return [word, FILE_ONLY, BOTH].join();
+}
+const act = defineTool({ name: "act", description: "Acts.", parameters: { type: "object" }, effect: "write", worker: "${worker}", timeoutMs: 120000, execute });
+const model = scriptedModel(({ input, results }) => results[0]?.text ?? { calls: [{ tool: "act", arguments: { hold: input === "hold" } }] });
+export default defineApp({ agents: [defineAgent({ name: "a", instructions: "Help.", model, tools: [act] })] });`;
+
+describe.concurrent("doggedly dev reloads", () => {
+  test.for(["module", "commonjs"])("in a %s project, cuts off no write and outlives a broken edit", async (type, t) => {
+    const folder = await scratchFolder(t);
+    const write = (name, text) => {
+      mkdirSync(dirname(join(folder, name)), { recursive: true });
+      writeFileSync(join(folder, name), text);
+    };
+    const outfile = join(folder, "node_modules/doggedly/index.js");
+    buildSync({ entryPoints: [source("index.ts")], bundle: true, platform: "node", outfile });
+    write("package.json", JSON.stringify({ type }));
+    write("app.ts", app("first"));
+    write("word.ts", 'export const word = "old";');
+    write(".env", '\ufeffFILE_ONLY="file"\r\nBOTH=file\r\n');
+    const args = [...CLI, "dev", "app.ts", "--port", "0", "--json"];
+    const dev = startProcess(t, process.execPath, args, { BOTH: "shell" }, folder);
+    const { url, adminKey } = JSON.parse(await dev.printed("stdout", "\n"));
+    const { runs } = createClient({ url, apiKey: adminKey });
+    const answer = async () => (await runs.create({ agent: "a", input: "go" }, { wait: true })).output;
+
+    const held = await runs.create({ agent: "a", input: "hold" });
+    await t.expect.poll(() => existsSync(join(folder, "started")), PATIENT).toBe(true);
+    write("word.ts", 'export { word } from "./later.ts";');
+    await dev.printed("stderr", "last good app");
+    t.expect(await answer()).toBe("old,file,shell");
+
+    write("later.ts", 'export const word = "new";');
+    await t.expect.poll(answer, PATIENT).toBe("new,file,shell");
+    write(".env", "BOTH=changed\n");
+    await t.expect.poll(answer, PATIENT).toBe("new,,shell");
+    write("app.ts", app("second").replace(".join()", '.join("+")'));
+    await t.expect.poll(answer, PATIENT).toBe("new++shell");
+
+    write("released", "");
+    t.expect((await runs.wait(held.id)).calls).toMatchObject([{ attempts: 1, result: "old,file,shell" }]);
+    const { code, stderr } = await dev.stop("SIGTERM");
+    t.expect(stderr).not.toMatch(/doggedly-copy|^\s+at /m);
+    t.expect(code).toBe(0);
+  });
+});
+
+test("a .env in UTF-16 is refused with its cause, not read as empty", async (t) => {
+  const folder = await scratchFolder(t);
+  writeFileSync(join(folder, ".env"), "\ufeffDOGGEDLY_URL=http://127.0.0.1:1\r\n", "utf16le");
+  const { code, stderr } = await startProcess(t, process.execPath, [...CLI, "runs"], {}, folder).ended;
+  t.expect({ code, stderr }).toEqual({ code: 1, stderr: t.expect.stringContaining("Save it as UTF-8") });
+});
