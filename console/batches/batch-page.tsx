@@ -7,7 +7,7 @@ import { Facts } from "../parts/facts.tsx";
 import { Await } from "../parts/states.tsx";
 import { useSession } from "../session.ts";
 import { Controls } from "./controls.tsx";
-import { endedOf, Progress } from "./progress.tsx";
+import { endedOf, Progress, SEGMENTS } from "./progress.tsx";
 import { Rows } from "./rows.tsx";
 
 export function BatchPage({ id }: { id: string }): VNode {
@@ -54,7 +54,13 @@ function BatchDetail({ batch, onChange }: { batch: Batch; onChange(): void }): V
       <div class="card padded stack">
         <div class="row spread">
           <strong>{endedOf(batch)} rows have ended</strong>
-          <span class="muted">{counts.map(([status, rows]) => `${inWords(status)} ${count(rows)}`).join(" · ")}</span>
+          <div class="row legend">
+            {counts.map(([status, rows]) => (
+              <small key={status} class={`key ${SEGMENTS[status] ?? "pending"}`}>
+                {inWords(status)} {count(rows)}
+              </small>
+            ))}
+          </div>
         </div>
         <Progress batch={batch} />
       </div>

@@ -2,7 +2,13 @@ import type { Batch } from "doggedly/client";
 import type { VNode } from "preact";
 import { count } from "../format.ts";
 
-const SEGMENTS = { succeeded: "tool", failed: "failed", cancelled: "delay", waiting: "person", running: "model" };
+export const SEGMENTS: Record<string, string> = {
+  succeeded: "tool",
+  failed: "failed",
+  cancelled: "delay",
+  waiting: "person",
+  running: "model",
+};
 
 export function endedOf({ counts, rows }: Batch): string {
   return `${count(counts.succeeded + counts.failed + counts.cancelled)} of ${count(rows)}`;

@@ -2,7 +2,7 @@ import type { Call } from "doggedly/client";
 import type { VNode } from "preact";
 import { useRef, useState } from "preact/hooks";
 import { useTool } from "../data/agents.ts";
-import { asObject, asText, type Json } from "../data/json.ts";
+import { asText, glance } from "../data/json.ts";
 import type { LiveRun } from "../data/use-live-run.ts";
 import { Approval } from "../decisions/approval.tsx";
 import { decisionInWords, decisionsOn, needsPerson } from "../decisions/decided.ts";
@@ -67,10 +67,4 @@ export function CallCard({ live, call }: { live: LiveRun; call: Call }): VNode {
       </div>
     </article>
   );
-}
-
-export function glance(value: Json): string {
-  return Object.values(asObject(value) ?? [value])
-    .map(asText)
-    .join(" · ");
 }

@@ -23,3 +23,8 @@ export function fromText(text: string): Json {
 export function propertyOf(schema: Json | undefined, name: string): JsonObject {
   return asObject(asObject(asObject(schema)?.properties)?.[name]) ?? {};
 }
+
+/** The values alone, on one line. */
+export function glance(value: Json): string {
+  return value instanceof Object ? Object.values(value).map(glance).join(" · ") : String(value);
+}

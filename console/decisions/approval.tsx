@@ -61,7 +61,9 @@ export function Approval({ runId, call, schema, decision }: Props): VNode {
         isBusy={decision.isBusy}
         steps={[{ label: "Approve", tone: "primary", decide: () => approve(shown) }, ...(canEdit ? [edit] : []), deny]}
       />
-      {call.approvalExpiresAt && <small>Without a decision, it expires on {moment(call.approvalExpiresAt)}.</small>}
+      {call.approvalExpiresAt && (
+        <small class="expiry">Without a decision, it expires on {moment(call.approvalExpiresAt)}.</small>
+      )}
     </>
   );
 }

@@ -1,6 +1,6 @@
 import type { VNode } from "preact";
 import { useRef } from "preact/hooks";
-import { glance } from "../conversation/call-card.tsx";
+import { glance } from "../data/json.ts";
 import { inWords, moment } from "../format.ts";
 import { Badge } from "../parts/badge.tsx";
 import { Await, Empty, ShowMore } from "../parts/states.tsx";

@@ -53,7 +53,7 @@ export function Timeline({ run, trail }: { run: Run; trail: AuditEntry[] }): VNo
           </small>
         </div>
       ))}
-      <figcaption class="row">
+      <figcaption class="row legend">
         {Object.entries(LEGEND)
           .filter(([kind]) => spans.some((span) => span.kind === kind))
           .map(([kind, label]) => (
