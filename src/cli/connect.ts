@@ -6,7 +6,7 @@ export function connect(): Client {
   const apiKey = process.env.DOGGEDLY_API_KEY?.trim();
   if (!url) {
     throw new Error(
-      "DOGGEDLY_URL is not set. Set it, in the shell or .env, to the address that `doggedly dev` printed.\n`run` and `batch` need no server if you give an app file with --app.",
+      "DOGGEDLY_URL is not set. Set it, in the shell or .env, to the address that `doggedly dev` printed. `run` and `batch` need no server if you give an app file with --app.",
     );
   }
   if (!apiKey) throw new Error("DOGGEDLY_API_KEY is not set. Set it to the key that `doggedly dev` printed.");
