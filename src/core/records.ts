@@ -98,7 +98,7 @@ export interface RunHead extends RunRef {
 export interface CallPlan {
   parallel?: true;
   sensitive?: readonly string[];
-  /** The call's first record, when the loop could already tell. A record of its own supersedes it. */
+  /** The call's first record, when the loop could already tell, or ran it inline. A record of its own supersedes it. */
   record?: CallRecord;
 }
 
@@ -108,6 +108,8 @@ export interface Turn {
   at: number;
   /** The message that answers for this turn's follow-up. */
   hint?: string;
+  /** The token of a lease that covers the next round too, since its holder goes straight on. */
+  keptBy?: string;
   reply?: Reply;
   model?: string;
   durationMs?: number;

@@ -42,10 +42,12 @@ export function runDeadline({ head, last }: RunState, now: number): number {
   return last ? deadlineOf(last, now) : head.deadlineAt;
 }
 
-/** A turn releases the lease that it was written under, with no write to the head. */
+/** A turn releases the lease that it was written under, or carries it on, with no write to the head. */
 export function currentLease(state: RunState): Lease | undefined {
   const { lease } = state.head;
-  return lease && lease.round >= nextRound(state) ? lease : undefined;
+  const round = nextRound(state);
+  if (!lease || lease.round >= round) return lease;
+  return state.last?.turn.keptBy === lease.token ? { ...lease, round, attempts: 1, throttles: 0 } : undefined;
 }
 
 export function needOf(state: RunState, now: number): Need {

@@ -10,11 +10,9 @@ import { clamp, MINUTE_MS, SECOND_MS } from "../core/time.ts";
 import { claimKey, isKeyFree, type KeyStanding, updateKey } from "./business-keys.ts";
 import { type CallSite, type Committed, recordAt } from "./commit.ts";
 import { execute } from "./execution.ts";
-import { type Cleared, screen } from "./screening.ts";
+import { type Cleared, screenInTime } from "./screening.ts";
 import { send } from "./send.ts";
-import { withTimeLimit } from "./time-limit.ts";
-import { missingSecret, readSecrets, setbackOf, surroundingsOf } from "./tool-context.ts";
-import { HOOK_LIMIT_MS } from "./topology.ts";
+import { setbackOf } from "./tool-context.ts";
 import type { Visit } from "./visit.ts";
 
 /** Takes a pending call as far as it can go: to a refusal, a wait, or an attempt. `undefined` if it stays as it is. */
@@ -24,14 +22,7 @@ export async function admit(visit: Visit, site: CallSite, tool: Tool, start: Run
   const call = underPolicy(recordAt(site), tool);
   if (!mayBeRepeated(call)) return commit(site, move(call, { state: "reconciling", dueAt: clock.now() }, clock.now()));
 
-  const secrets = await readSecrets(services, tool.secrets);
-  const surroundings = surroundingsOf(services, site, tool, start, secrets);
-  const limitMs = clamp(tool.timeoutMs, SECOND_MS, HOOK_LIMIT_MS);
-  const request = requestAt(site.round, site.position);
-  const missing = missingSecret(services, secrets);
-  const outcome = await withTimeLimit(clock, limitMs, (signal) =>
-    missing ? { refusal: missing } : screen(tool, request, call, surroundings.contextFor(signal, call.attempts + 1)),
-  );
+  const { outcome, surroundings, limitMs } = await screenInTime(services, site, call, tool, start);
   const verdict = outcome.kind === "returned" ? outcome.value : undefined;
 
   if (!hasItsTurn(site.round, site.position)) {

@@ -5,9 +5,9 @@ import type { RunHead, RunStart } from "../core/records.ts";
 import { isComplete } from "../core/round.ts";
 import { transcriptOf } from "../core/transcript.ts";
 import type { HistoryEntry } from "../models/model.ts";
-import { readDocuments } from "../store/documents.ts";
+import { readDocuments, type Stored } from "../store/documents.ts";
 import { headKey, headsOf } from "../store/layout.ts";
-import { readHead, readOnFrom, readRun, readWholeRun, type StoredRound, type StoredRun } from "../store/runs.ts";
+import { readHead, readOnFrom, readWholeRun, type StoredRound, type StoredRun, withLastRound } from "../store/runs.ts";
 import type { Services } from "./services.ts";
 
 /** What the model is sent, up to and including `last`. */
@@ -18,11 +18,12 @@ export interface Conversation {
 
 /** Settled records never change, so a warm loop keeps them and reads only what is new. */
 export interface Conversations {
-  readRun(run: RunRef): Promise<StoredRun | undefined>;
+  /** A guess saves a read. It is made only when the next step is the lease, whose write fails if the guess was wrong. */
+  readRun(run: RunRef, options: { mayGuess: boolean }): Promise<StoredRun | undefined>;
   /** For a run whose last round is complete. */
   load(run: StoredRun): Promise<Conversation>;
-  /** `round` follows what `load` last returned. */
-  extend(run: RunRef, conversation: Conversation, round: StoredRound): void;
+  /** `last` follows what `load` last returned. */
+  extend(run: StoredRun, conversation: Conversation, last: StoredRound): void;
   forget(run: RunRef): void;
 }
 
@@ -31,6 +32,8 @@ interface Memory {
   /** Everything before `last`. */
   history: readonly HistoryEntry[];
   last: StoredRound;
+  /** As this instance left it when it wrote `last`. */
+  head?: Stored<RunHead>;
 }
 
 const MAX_RUNS = 500;
@@ -40,12 +43,18 @@ export function createConversations(services: Services): Conversations {
   const memories = new LRUCache<string, Memory>({ max: MAX_RUNS, maxSize: MAX_TEXT_UNITS, sizeCalculation: textUnits });
   const nameOf = ({ tenant, runId }: RunRef): string => `${tenant}#${runId}`;
   return {
-    async readRun(run) {
+    async readRun(run, { mayGuess }) {
       const memory = memories.get(nameOf(run));
-      if (!memory) return readRun(services, run);
-      const [head, rounds] = await Promise.all([readHead(services, run), readOnFrom(services, run, memory.last)]);
+      if (!memory) return readCold(services, run, mayGuess);
+      const guess = mayGuess ? memory.head : undefined;
+      const [read, rounds] = await Promise.all([
+        guess ?? readHead(services, run),
+        readOnFrom(services, run, memory.last),
+      ]);
       const last = rounds.pop() ?? memory.last;
-      memories.set(nameOf(run), { ...memory, history: [...memory.history, ...transcriptOf(rounds)], last });
+      memories.set(nameOf(run), { start: memory.start, history: [...memory.history, ...transcriptOf(rounds)], last });
+      const isLeaseNext = rounds.length === 0 && isComplete(last) && !last.turn.keptBy;
+      const head = guess && !isLeaseNext ? await readHead(services, run) : read;
       return head && { head: head.value, headRev: head.rev, last };
     },
     async load(run) {
@@ -54,13 +63,19 @@ export function createConversations(services: Services): Conversations {
         return readConversation(services, run);
       return { start: memory.start, history: [...memory.history, ...transcriptOf([run.last])] };
     },
-    extend(run, conversation, last) {
-      memories.set(nameOf(run), { ...conversation, last });
+    extend({ head, headRev }, conversation, last) {
+      memories.set(nameOf(head), { ...conversation, last, head: { value: head, rev: headRev } });
     },
     forget(run) {
       memories.delete(nameOf(run));
     },
   };
+}
+
+async function readCold(services: Services, run: RunRef, mayGuess: boolean): Promise<StoredRun | undefined> {
+  const head = await readHead(services, run);
+  const isUntouched = mayGuess && head?.value.status === "queued" && !head.value.stop;
+  return isUntouched ? { head: head.value, headRev: head.rev, last: undefined } : head && withLastRound(services, head);
 }
 
 async function readConversation(services: Services, { head, last }: StoredRun): Promise<Conversation> {

@@ -14,7 +14,7 @@ import { refOf, send, toCall, toOnEvent } from "./send.ts";
 import type { LoopServices, MessageHandler } from "./services.ts";
 import { repairStatus } from "./status.ts";
 import { stopRun } from "./stop.ts";
-import { type Looper, takeTurn } from "./take-turn.ts";
+import { type Looper, takeTurns } from "./take-turn.ts";
 import { createCallHandler } from "./worker.ts";
 
 export function createLoop(services: LoopServices): MessageHandler {
@@ -26,15 +26,15 @@ export function createLoop(services: LoopServices): MessageHandler {
     if (hint.kind === "call") return handleCall(hint, endsAt);
     if (hint.kind === "block") return tendBlock(services, hint);
     if (hint.kind === "result") return deliverResult(services, hint);
-    for (const _ of contention()) {
-      const run = await looper.conversations.readRun(hint);
-      if (!run || (await advance(looper, run, hint))) return;
+    for (const look of contention()) {
+      const run = await looper.conversations.readRun(hint, { mayGuess: look === 0 && !hint.repair });
+      if (!run || (await advance(looper, run, hint, endsAt))) return;
     }
   };
 }
 
 /** Does what the run needs. False if another writer got in between, and it must be looked at again. */
-async function advance(looper: Looper, run: StoredRun, hint: HintOf<"run">): Promise<boolean> {
+async function advance(looper: Looper, run: StoredRun, hint: HintOf<"run">, endsAt: number): Promise<boolean> {
   const { services } = looper;
   const { head, last } = run;
   const now = services.clock.now();
@@ -46,7 +46,7 @@ async function advance(looper: Looper, run: StoredRun, hint: HintOf<"run">): Pro
   switch (need.kind) {
     case "reply":
       if (isCallersTurn(last?.turn)) return endRun(services, run, { status: "succeeded" });
-      return takeTurn(looper, run, hint.id);
+      return takeTurns(looper, run, { hint: hint.id, endsAt });
     case "calls":
       if (!hint.repair && need.round.turn.hint !== hint.id) return true;
       if (statusOf(run) !== head.status) await repairStatus(services, head);

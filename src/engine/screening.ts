@@ -4,10 +4,17 @@ import { argumentsOf, freeze } from "../core/arguments.ts";
 import { isInDoubt } from "../core/call.ts";
 import { digest } from "../core/ids.ts";
 import { maskSecrets } from "../core/masking.ts";
-import type { CallRecord } from "../core/records.ts";
+import type { CallRecord, RunStart } from "../core/records.ts";
+import { requestAt } from "../core/round.ts";
+import { clamp, SECOND_MS } from "../core/time.ts";
 import { holdsScopes } from "../core/turn.ts";
 import type { RequestedCall } from "../models/model.ts";
+import type { CallSite } from "./commit.ts";
 import { pinArguments } from "./pinning.ts";
+import type { AppServices } from "./services.ts";
+import { type Timed, withTimeLimit } from "./time-limit.ts";
+import { missingSecret, readSecrets, type Surroundings, surroundingsOf } from "./tool-context.ts";
+import { HOOK_LIMIT_MS } from "./topology.ts";
 
 export interface Cleared {
   args: unknown;
@@ -20,8 +27,33 @@ export interface Cleared {
 
 export type Verdict = Cleared | { refusal: Failure };
 
+export interface Screening {
+  outcome: Timed<Verdict>;
+  surroundings: Surroundings;
+  limitMs: number;
+}
+
+/** Reads the tool's secrets, and screens the call under one time limit for all its hooks. */
+export async function screenInTime(
+  services: AppServices,
+  site: CallSite,
+  call: CallRecord,
+  tool: Tool,
+  start: RunStart,
+): Promise<Screening> {
+  const secrets = await readSecrets(services, tool.secrets);
+  const surroundings = surroundingsOf(services, site, tool, start, secrets);
+  const limitMs = clamp(tool.timeoutMs, SECOND_MS, HOOK_LIMIT_MS);
+  const request = requestAt(site.round, site.position);
+  const missing = missingSecret(services, secrets);
+  const outcome = await withTimeLimit(services.clock, limitMs, (signal) =>
+    missing ? { refusal: missing } : screen(tool, request, call, surroundings.contextFor(signal, call.attempts + 1)),
+  );
+  return { outcome, surroundings, limitMs };
+}
+
 /** Schema, scopes, `check`, business key and approval, in that order. Changes nothing; a hook's throw passes through. */
-export async function screen(tool: Tool, request: RequestedCall, call: CallRecord, ctx: ToolContext): Promise<Verdict> {
+async function screen(tool: Tool, request: RequestedCall, call: CallRecord, ctx: ToolContext): Promise<Verdict> {
   const pinned = await pinArguments(tool.parameters, argumentsOf(request, call.arguments));
   if (!pinned.valid) return { refusal: { code: "invalid_arguments", message: maskSecrets(pinned.problem, []) } };
   const { args } = pinned;

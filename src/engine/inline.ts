@@ -1,0 +1,88 @@
+import type { Agent, Tool } from "../app/types.ts";
+import { afterHookSetback, claim, report } from "../core/attempt.ts";
+import { fail, isSettled, UNSTARTED } from "../core/call.ts";
+import type { CallRecord, RunStart, Turn } from "../core/records.ts";
+import { hasItsTurn, requestAt } from "../core/round.ts";
+import { SECOND_MS } from "../core/time.ts";
+import { toolNamed } from "../core/turn.ts";
+import { freshRound, readHead, type StoredRound } from "../store/runs.ts";
+import type { CallSite } from "./commit.ts";
+import { attempt } from "./execution.ts";
+import type { Leased } from "./lease.ts";
+import { screenInTime } from "./screening.ts";
+import type { AppServices } from "./services.ts";
+import { setbackOf } from "./tool-context.ts";
+import { HOOK_LIMIT_MS } from "./topology.ts";
+
+/** With no claim for a cancel to beat, an inline read can start for this long after one. */
+const CANCEL_LAG_MS = 250;
+const COMMIT_MS = 5 * SECOND_MS;
+
+export interface InlineRound {
+  leased: Leased;
+  agent: Agent;
+  start: RunStart;
+  /** When the host will end this invocation. */
+  endsAt: number;
+}
+
+/**
+ * Makes the first attempt of a round's inline reads before its turn is stored, and puts their records in the turn.
+ * A crash loses both, which costs a model call and repeats only reads. Whatever is left takes the queue as usual.
+ */
+export async function withInlineResults(services: AppServices, planned: Turn, inline: InlineRound): Promise<Turn> {
+  const { clock } = services;
+  const { leased, agent, start, endsAt } = inline;
+  let round = freshRound(planned, Number.POSITIVE_INFINITY);
+  const open = round.calls.flatMap((call, position) =>
+    isSettled(call) ? [] : { position, tool: toolNamed(agent, requestAt(round, position).name) },
+  );
+  // A queued neighbour must not wait for these. And on a later attempt, one of them may be what killed the last.
+  if (!open.every(isSimple) || leased.lease.attempts > 1) return planned;
+
+  for (let { checkedAt } = leased; ; ) {
+    const wave = open.filter(({ position }) => round.calls[position] === UNSTARTED && hasItsTurn(round, position));
+    const now = clock.now();
+    const neededMs = Math.max(...wave.map(({ tool }) => tool.timeoutMs)) + HOOK_LIMIT_MS + COMMIT_MS;
+    if (wave.length === 0 || now >= planned.deadlineAt || endsAt - now < neededMs) return round.turn;
+    if (now - checkedAt > CANCEL_LAG_MS) {
+      const head = await readHead(services, leased.run.head).catch(() => undefined);
+      if (!head || head.value.stop || head.value.endedAt) return round.turn;
+      checkedAt = now;
+    }
+    const records = await Promise.all(
+      wave.map(({ position, tool }) => firstAttempt(services, { run: leased.run.head, round, position }, tool, start)),
+    );
+    round = withRecords(round, new Map(wave.map(({ position }, at) => [position, records[at]])));
+  }
+}
+
+/** An approval or a business key needs the call's record stored first. */
+function isSimple(call: { position: number; tool: Tool | undefined }): call is { position: number; tool: Tool } {
+  return call.tool?.inline === true && call.tool.approval === false && !call.tool.idempotencyKey;
+}
+
+function withRecords(
+  { turn, keptUntil }: StoredRound,
+  records: ReadonlyMap<number, CallRecord | undefined>,
+): StoredRound {
+  const plans = turn.plans?.map((plan, position) => ({ ...plan, record: records.get(position) ?? plan.record }));
+  return freshRound({ ...turn, plans }, keptUntil);
+}
+
+async function firstAttempt(services: AppServices, site: CallSite, tool: Tool, start: RunStart): Promise<CallRecord> {
+  const { clock } = services;
+  const screening = await screenInTime(services, site, UNSTARTED, tool, start).catch(() => undefined);
+  // Its secrets could not be read. The queue will try again, and the model's reply is not lost.
+  if (!screening) return { ...UNSTARTED };
+  const { outcome, surroundings, limitMs } = screening;
+  const token = services.newToken();
+  if (outcome.kind !== "returned") {
+    return afterHookSetback(UNSTARTED, setbackOf(services, surroundings, outcome, limitMs), tool, token, clock.now());
+  }
+  if ("refusal" in outcome.value) return fail(UNSTARTED, outcome.value.refusal, clock.now());
+  const { args, frozen } = outcome.value;
+  const claimed = claim({ ...UNSTARTED, arguments: frozen }, tool, token, clock.now());
+  const reported = await attempt(services, { tool, args, surroundings }, claimed.attempts);
+  return report(claimed, token, reported, tool, clock.now()) ?? claimed;
+}
