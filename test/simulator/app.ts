@@ -39,7 +39,7 @@ interface Design {
 
 const DESIGNS: Record<ToolName, Omit<Design, "name">> = {
   lookup: { settings: { effect: "read", parallel: true } },
-  peek: { settings: { effect: "read", parallel: true, inline: true } },
+  peek: { settings: { effect: "read", parallel: true, inline: true, approval: false } },
   upsert: { settings: { effect: "idempotent" } },
   email: { settings: {} },
   charge: { settings: { worker: "payments" }, reconciles: true },

@@ -155,6 +155,8 @@ export function emptyLedger() {
     replies: new Map<string, ModelReply>(),
     prompts: [] as Prompt[],
     executions: [] as Execution[],
+    /** Made by the loop before it stored their turn, which it may then never have done. */
+    inlineReads: [] as (Execution & { reply: ModelReply })[],
     /** Every result that a tool, `reconcile` or a person gave, and the call that it was for. */
     answers: new Map<string, string>(),
     businessKeys: [] as { callId: string; order: number; key: string }[],

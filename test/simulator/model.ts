@@ -34,6 +34,7 @@ export function simulatedModel(world: World): AskModel {
     );
     const text = `reply ${serial}${scenario.hasLargePayloads ? PADDING : ""}`;
     ledger.replies.set(text, { text, complete: !trouble, calls });
+    world.current().reply = ledger.replies.get(text);
     world.note?.(`the model gives reply ${serial} to ${own.input}: ${calls.map((c) => c.name + c.text).join(" ")}`);
     for (const piece of onText ? [text.slice(0, 3), text.slice(3)] : []) {
       onText?.(piece);

@@ -29,6 +29,8 @@ export const MUTANTS: readonly Mutant[] = [
   ]),
   mutant("no early word from reconcile", ["core/reconciliation.ts", "askedAt < (call.quietAt ?? 0)", "false"]),
   mutant("a verdict's attempt number", ["core/decisions.ts", "decision.attempt !== call.attempts", "false"]),
+  mutant("only reads run inline", ["engine/inline.ts", "!open.every(isSimple)", "!open.every(({ tool }) => tool)"]),
+  mutant("no next round over open calls", ["engine/take-turn.ts", " && isComplete(round) && hasTime", " && hasTime"]),
   mutant("the end marker", [
     "engine/finish.ts",
     "await commitTurn(services, run.head, { ...nextTurn(run, services.clock.now()), end })",

@@ -46,7 +46,11 @@ export async function execute(world: World, tool: Tool, args: Arguments, ctx: To
     ruledOutAt: undefined,
     worker: world.current(),
   };
-  world.ledger.executions.push(execution);
+  const { reply } = world.current();
+  if (reply) {
+    world.ledger.inlineReads.push({ ...execution, reply });
+    world.seen.add("inline read");
+  } else world.ledger.executions.push(execution);
   if (trouble) world.seen.add(`tool ${trouble}`);
   const fate = lands ? `lands in ${landsInMs} ms` : "no effect";
   world.note?.(

@@ -65,6 +65,7 @@ function check({ ledger, scenario }: World): void {
   batches.retriesRepeatNoWrite(ledger);
   effects.businessKeysHold(ledger);
   effects.onlyWhatIsAllowedRuns(ledger);
+  effects.onlyReadsRunAhead(ledger);
   effects.cancelStartsNothing(ledger);
   runs.everyRunEnds(ledger);
   results.resultsAreTrue(ledger);

@@ -26,6 +26,7 @@ const OUTCOMES = [
   "several calls wait at once",
   "listed as waiting",
   "thread busy",
+  "inline read",
   "thread continued",
   "request repeated",
   "chunked record",

@@ -1,6 +1,6 @@
 import type { App } from "../../src/app/types.ts";
 import { fakeClock } from "../support/fake-clock.ts";
-import { emptyLedger, Violation } from "./ledger.ts";
+import { emptyLedger, type ModelReply, Violation } from "./ledger.ts";
 import { seededRandom } from "./random.ts";
 import { type Fault, scenarioOf } from "./scenario.ts";
 
@@ -19,6 +19,8 @@ export interface Invocation {
   /** While it is frozen: what it will do on waking. */
   parked?: (() => void)[];
   failedRequests: number;
+  /** The reply that it last got from the model. A tool that it then runs is running ahead of the record. */
+  reply?: ModelReply;
   /** The id of its message, unless that asks for a repair, and for as long as it has written nothing. */
   idleMessage?: string;
   onCrash(): void;

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { type Execution, type FinishedRun, type Ledger, RULES, Violation } from "../ledger.ts";
+import { type Execution, type FinishedRun, isSameAct, type Ledger, RULES, Violation } from "../ledger.ts";
 
 // What the tools were made to do.
 
@@ -103,5 +103,17 @@ export function cancelStartsNothing({ cancels, runs, executions }: Ledger): void
       audit.find(({ type, at }) => type === "call.started" && Date.parse(at) > acknowledgedAt) ??
       executions.find((each) => each.runId === runId && each.startedAt > acknowledgedAt + START_WINDOW_MS);
     if (late) throw new Violation("cancel starts nothing", `${late.callId} started after its run was cancelled.`);
+  }
+}
+
+export function onlyReadsRunAhead({ inlineReads, runs }: Ledger): void {
+  for (const { runId, callId, tool, effect, args, reply } of inlineReads) {
+    const broken = (what: string) =>
+      new Violation("only what is allowed runs", `${callId} ran inline, though ${what}.`);
+    const asked = reply.calls[Number(callId.split("_").at(-1))];
+    if (effect !== "read" || tool !== "peek") throw broken("it is not an inline read");
+    if (!reply.complete || asked?.name !== tool || !isSameAct(asked.valid, args)) throw broken("nobody asked for it");
+    if (args.amount === RULES.refusedAmount) throw broken("its check refuses it");
+    if (!runs.some(({ view }) => view.id === runId)) throw broken("its run does not exist");
   }
 }
