@@ -1,3 +1,4 @@
+import { DEFAULT_TENANT } from "../app/names.ts";
 import type { App } from "../app/types.ts";
 import type { Hint, HintOf } from "../core/hints.ts";
 import { isBulk, type RunRef } from "../core/ids.ts";
@@ -61,7 +62,8 @@ export async function send({ queues, clock }: Services, dispatches: readonly Dis
       queue: hint.kind === "block" || isBulk(hint.runId) ? (`bulk:${queue}` as const) : queue,
       body: JSON.stringify(hint),
       delaySeconds: Math.max(0, Math.ceil((notBefore - now) / 1000)),
-      group: hint.tenant,
+      // Fair queuing costs a quarter more, and the operator's own tenant is nobody's noisy neighbour.
+      group: hint.tenant === DEFAULT_TENANT ? undefined : hint.tenant,
     }))
     .filter((message) => message.delaySeconds <= MAX_DELAY_SECONDS);
   if (messages.length > 0) await queues.send(messages);

@@ -13,8 +13,8 @@ export interface Message {
   body: string;
   /** A whole number from 0 to `MAX_DELAY_SECONDS`. */
   delaySeconds: number;
-  /** SQS shares a queue fairly between groups. It is the tenant. */
-  group: string;
+  /** SQS shares a queue fairly between groups. */
+  group?: string;
 }
 
 /** All that the runtime asks of SQS. */
