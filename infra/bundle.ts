@@ -11,8 +11,7 @@ const REQUIRE = 'const require = (await import("node:module")).createRequire(imp
 
 /** Through CDK's own hook, which builds equal entries once, and skips the work for commands such as `cdk destroy`. */
 export function bundledCode(source: string): Code {
-  const directory = dirname(ownModule("functions/api"));
-  return Code.fromAsset(directory, {
+  return Code.fromAsset(ownDirectory(), {
     assetHashType: AssetHashType.OUTPUT,
     bundling: {
       // Never run, as the local step succeeds or throws. The command tells entries apart in CDK's cache.
@@ -20,24 +19,32 @@ export function bundledCode(source: string): Code {
       command: [source],
       local: {
         tryBundle(outputDirectory: string): boolean {
-          buildSync({
-            stdin: { contents: source, resolveDir: directory },
-            outfile: join(outputDirectory, "index.mjs"),
-            bundle: true,
-            platform: "node",
-            target: "node24",
-            format: "esm",
-            banner: { js: REQUIRE },
-            define: { __dirname: "import.meta.dirname", __filename: "import.meta.filename" },
-            minify: true,
-            // Both keep a stack trace readable.
-            keepNames: true,
-            lineLimit: 200,
-            logLevel: "warning",
-          });
+          writeBundle(source, join(outputDirectory, "index.mjs"));
           return true;
         },
       },
     },
+  });
+}
+
+function ownDirectory(): string {
+  return dirname(ownModule("functions/api"));
+}
+
+export function writeBundle(source: string, outfile: string): void {
+  buildSync({
+    stdin: { contents: source, resolveDir: ownDirectory() },
+    outfile,
+    bundle: true,
+    platform: "node",
+    target: "node24",
+    format: "esm",
+    banner: { js: REQUIRE },
+    define: { __dirname: "import.meta.dirname", __filename: "import.meta.filename" },
+    minify: true,
+    // Both keep a stack trace readable.
+    keepNames: true,
+    lineLimit: 200,
+    logLevel: "warning",
   });
 }
