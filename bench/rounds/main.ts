@@ -14,6 +14,8 @@ function printTable(heads: string[], rows: Cell[][]): void {
 }
 
 async function engines(): Promise<void> {
+  if (!("withResolvers" in Promise))
+    throw new Error("Restate's SDK needs Node 22 or later. The figures are from Node 24.");
   const all = new Map<string, Figures>();
   for (const [name, start] of Object.entries(ENGINES)) {
     console.error(`Measuring ${name}.`);
