@@ -7,7 +7,7 @@ import { clamp, MINUTE_MS } from "./time.ts";
 
 const MAX_BLOCK_ROWS = 50;
 /** Bounds the head. With this many blocks waiting for people, no more rows start until some are decided. */
-export const MAX_PARKED_BLOCKS = 1_000;
+const MAX_PARKED_BLOCKS = 1_000;
 
 export interface Moment {
   now: number;

@@ -36,7 +36,7 @@ export function hasItsTurn(round: Round, position: number): boolean {
 }
 
 /** While a call awaits approval, later ones are looked at early, so that a person is asked about all at once. */
-export function needsPreview(round: Round, position: number): boolean {
+function needsPreview(round: Round, position: number): boolean {
   const call = round.calls[position];
   if (call?.state !== "pending" || call.previewed || call.attempts > 0 || hasItsTurn(round, position)) return false;
   return round.calls.some((other, at) => other.state === "awaiting_approval" && hasItsTurn(round, at));

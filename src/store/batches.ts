@@ -11,11 +11,11 @@ import { INDEXES, type ItemKey } from "./table.ts";
 export const BATCH_SORT_KEY = "batch";
 
 /** Inputs and results each share a partition by this many rows. */
-export const SHELF_ROWS = 100;
+const SHELF_ROWS = 100;
 /** Starting a row reads its whole segment. */
 const SEGMENT_UNITS = 8_000;
 
-export function batchKey({ tenant, batchId }: BatchRef): ItemKey {
+function batchKey({ tenant, batchId }: BatchRef): ItemKey {
   return { pk: `batch#${tenant}#${batchId}`, sk: BATCH_SORT_KEY };
 }
 

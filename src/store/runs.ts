@@ -50,7 +50,7 @@ export function withCall(round: StoredRound, position: number, { value, rev }: S
   return { ...round, calls: round.calls.with(position, value), revs };
 }
 
-export async function readRounds(storage: Storage, run: RunRef, first: number, last?: number): Promise<StoredRound[]> {
+async function readRounds(storage: Storage, run: RunRef, first: number, last?: number): Promise<StoredRound[]> {
   return assemble([], await readDocuments(storage, stepsFrom(run, stepKey(run, first), last)), first);
 }
 
