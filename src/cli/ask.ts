@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { ApiError } from "../client/api-error.ts";
 import type { Client } from "../client/client.ts";
 import type { Run } from "../client/views.ts";
+import type { JsonObject } from "../core/json.ts";
 import { note, oneLine, paint } from "./terminal.ts";
 import { describeInFull } from "./waiting.ts";
 
@@ -25,7 +26,9 @@ export async function askAboutCalls(
   if (approves === undefined) return false;
   const reason = approves ? undefined : await askLine("Reason, for the model (optional): ", options.signal);
   try {
-    await (approves ? calls.approve(run.id, call.id, options) : calls.deny(run.id, call.id, { ...options, reason }));
+    await (approves
+      ? calls.approve(run.id, call.id, { ...options, arguments: call.arguments as JsonObject })
+      : calls.deny(run.id, call.id, { ...options, reason }));
     return true;
   } catch (error) {
     if (!(error instanceof ApiError) || error.problem.status >= 500) throw error;

@@ -5,7 +5,8 @@ import type { ToolResult } from "./result.ts";
 // What a person may decide about a call.
 
 export interface Edit {
-  /** As `CallRecord.arguments`. */
+  /** Both as `CallRecord.arguments`: what was sent, and that with the schema's defaults. */
+  given: string | undefined;
   frozen: string | undefined;
 }
 
@@ -52,7 +53,8 @@ export function decide(call: CallRecord, decision: Decision, signature: Signatur
 }
 
 function approve(call: CallRecord, edit: Edit | undefined, signature: Signature, now: number): Ruling {
-  const isEdit = edit !== undefined && edit.frozen !== call.arguments;
+  // Sending back what was shown is no edit, so a default that a deploy has added since is asked about, not approved.
+  const isEdit = edit !== undefined && edit.given !== call.arguments && edit.frozen !== call.arguments;
   if (isEdit && call.attempts > 0) return { refusal: "The call has been attempted, so its arguments cannot change." };
   const edited: CallRecord = isEdit ? { ...call, edited: true, arguments: edit.frozen } : call;
   const approved = move(edited, { approved: true }, now, {

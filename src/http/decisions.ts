@@ -60,7 +60,7 @@ const approve = route(
       if (!tool) throw new Refusal(400, "invalid_arguments", "A deploy has removed this call's tool.");
       const pinned = await pinArguments(tool.parameters, given);
       if (!pinned.valid) throw new Refusal(400, "invalid_arguments", `The arguments are not valid: ${pinned.problem}`);
-      return { kind: "approve", edit: { frozen: freeze(call, pinned.input) } };
+      return { kind: "approve", edit: { given: freeze(call, given), frozen: freeze(call, pinned.input) } };
     }),
 );
 

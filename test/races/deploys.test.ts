@@ -70,14 +70,14 @@ describe("a deploy changes a tool in mid-call", () => {
 describe.each(["before", "after"])("a deploy changes a default just %s the approval", (order) => {
   const amount = (value: number) => ({ type: "number", default: value });
 
-  async function approveAcrossDeploy(properties: Record<string, object>) {
+  async function approveAcrossDeploy(properties: Record<string, object>, body?: object) {
     const shop = openShop({ refund: { approval: true }, properties: { amount: amount(10) } });
     const run = await shop.ask([[refund()]]);
     await shop.stage.drain();
     expect((await run.call(0)).arguments).toEqual({ order: "A", amount: 10 });
-    if (order === "after") await run.decide(0, "approve");
+    if (order === "after") await run.decide(0, "approve", body);
     shop.deploy({ refund: { approval: true }, properties });
-    if (order === "before") await run.decide(0, "approve");
+    if (order === "before") await run.decide(0, "approve", body);
     await shop.stage.drain();
     return { ...shop, run };
   }
@@ -88,8 +88,9 @@ describe.each(["before", "after"])("a deploy changes a default just %s the appro
     expect(refunds).toEqual([{ order: "A", amount: 10 }]);
   });
 
-  it("asks again when a new default would add to them", async () => {
-    const { stage, run, refunds } = await approveAcrossDeploy({ amount: amount(10), bonus: amount(500) });
+  const shown = { arguments: { order: "A", amount: 10 } };
+  it.for([undefined, shown])("asks again when a new default would add to them (sent: %j)", async (body) => {
+    const { stage, run, refunds } = await approveAcrossDeploy({ amount: amount(10), bonus: amount(500) }, body);
     const grown = { order: "A", amount: 10, bonus: 500 };
     expect(refunds).toEqual([]);
     expect(await run.call(0)).toMatchObject({ status: "awaiting_approval", arguments: grown });
