@@ -1,7 +1,7 @@
 import { Command, InvalidArgumentError, Option } from "commander";
 import { ConnectionError } from "../client/api-error.ts";
 import type { Client, Resolution } from "../client/client.ts";
-import type { Call, Run } from "../client/views.ts";
+import type { AuditEntry, Call, Run } from "../client/views.ts";
 import { isJsonObject, type Json, type JsonObject } from "../core/json.ts";
 import { parseCount } from "./batch/options.ts";
 import { connect } from "./connect.ts";
@@ -26,6 +26,8 @@ interface ResolveOptions extends DecisionOptions {
 interface Decision {
   state: keyof typeof STATES;
   done: string;
+  /** What it adds to the audit trail. */
+  entry: AuditEntry["type"];
   send(client: Client, call: Call): Promise<Run>;
 }
 
@@ -40,6 +42,7 @@ export function approveCommand(): Command {
     .action((runId: string, callId: string | undefined, options: DecisionOptions & { arguments?: JsonObject }) =>
       decide(runId, callId, options, {
         state: "awaiting_approval",
+        entry: "call.approved",
         done: options.arguments ? "Approved, with your arguments:" : "Approved:",
         send: ({ calls }, call) =>
           calls.approve(runId, call.id, { actor: options.actor, arguments: options.arguments }),
@@ -55,6 +58,7 @@ export function denyCommand(): Command {
     .action((runId: string, callId: string | undefined, options: DecisionOptions & { reason?: string }) =>
       decide(runId, callId, options, {
         state: "awaiting_approval",
+        entry: "call.denied",
         done: "Denied:",
         send: ({ calls }, call) => calls.deny(runId, call.id, { actor: options.actor, reason: options.reason }),
       }),
@@ -76,6 +80,7 @@ export function resolveCommand(): Command {
       const resolution = resolutionOf(runId, options);
       return decide(runId, callId, options, {
         state: "unknown",
+        entry: "call.resolved",
         done: options.outcome === "retry" ? "To be run again:" : `Resolved as ${options.outcome}:`,
         send: ({ calls }, { id, attempts }) =>
           calls.resolve(runId, id, { ...resolution, attempt: options.attempt ?? attempts }, { actor: options.actor }),
@@ -111,11 +116,17 @@ async function decide(
   runId: string,
   callId: string | undefined,
   { json, actor }: DecisionOptions,
-  { state, done, send }: Decision,
+  { state, done, entry, send }: Decision,
 ): Promise<void> {
   const client = connect();
   const seen = await client.runs.get(runId);
   const call = chooseCall(seen, callId, state);
+  const isOfAnotherCall = (past: AuditEntry): boolean => past.type === entry && past.callId !== call.id;
+  // The same command, given twice, must not decide a second call that nobody has looked at.
+  if (callId === undefined && (await client.runs.audit(runId)).some(isOfAnotherCall)) {
+    const waits = describeWait(seen, { withCommands: true }).map((line) => `  ${line}`);
+    throw new Error(["Another call of this run has had such a decision, so name the call:", ...waits].join("\n"));
+  }
   const decided = await send(client, call).catch((error: unknown) => {
     if (error instanceof ConnectionError) note(`The decision may have landed. See: ${commandLine("show", runId)}`);
     throw error;

@@ -93,6 +93,13 @@ test("a decision touches only the call that it names, and guesses none among sev
   expect((await cli("approve", run.id)).stdout).toMatch(/Too little.*\|paid 2/);
 });
 
+test("an approval with no call named, given twice, does not approve the next call", async () => {
+  const run = await start(pay(1), pay(2));
+  await cli("approve", run.id, run.calls[0].id);
+  expect(await cli("approve", run.id)).toMatchObject({ code: 1, stderr: expect.stringContaining("name the call") });
+  expect((await read(run)).calls[1].status).toBe("awaiting_approval");
+});
+
 test("a retry that is pasted twice does not run the write a third time", async () => {
   const run = await start(SEND);
   expect((await cli("resolve", run.id, "--outcome", "retry")).stderr).toContain("Add --attempt");
