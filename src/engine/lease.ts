@@ -1,7 +1,7 @@
 import type { Model } from "../app/types.ts";
 import { isBulk } from "../core/ids.ts";
-import type { Lease } from "../core/records.ts";
-import { currentLease, failure, nextRound, runDeadline, wakeWhileRunning } from "../core/run.ts";
+import type { Lease, RunHead } from "../core/records.ts";
+import { currentLease, failure, hasEnded, nextRound, runDeadline, wakeWhileRunning } from "../core/run.ts";
 import { backoffMs, MINUTE_MS, SECOND_MS } from "../core/time.ts";
 import type { ModelFailure } from "../models/model.ts";
 import { swapDocument } from "../store/documents.ts";
@@ -37,7 +37,12 @@ export async function takeLease(
   // The head was read after the rounds, and has got ahead of them.
   if (previous && previous.round > round) return undefined;
   const counts = { attempts: (previous?.attempts ?? 0) + 1, throttles: previous?.throttles ?? 0 };
-  return storeLease(services, run, model, { round, token: services.newToken(), hint, ...counts });
+  const now = services.clock.now();
+  const lease = { round, token: services.newToken(), hint, ...counts, until: now + model.timeoutMs + LEASE_MARGIN_MS };
+  const head = { ...run.head, status: "running", lease, sweeps: 0, wakeAt: wakeWhileRunning(run, now) } as const;
+  const { stored } = await swapDocument(services, placeHead(head), head, run.headRev);
+  if (stored?.value.lease?.token !== lease.token || stored.value.stop) return undefined;
+  return { run: { ...run, head: stored.value, headRev: stored.rev }, lease, checkedAt: now };
 }
 
 /** For a loop that goes straight on to the next round. Writes only if the lease would not last through it. */
@@ -49,23 +54,15 @@ export async function keepLease(
   const lease = currentLease(run);
   if (!lease) return undefined;
   const isLongEnough = lease.until >= services.clock.now() + model.timeoutMs + LEAST_MARGIN_MS;
-  return isLongEnough
-    ? { run, lease, checkedAt }
-    : storeLease(services, run, model, { ...lease, token: services.newToken() });
-}
-
-async function storeLease(
-  services: Services,
-  run: StoredRun,
-  model: Model,
-  terms: Omit<Lease, "until">,
-): Promise<Leased | undefined> {
+  if (isLongEnough) return { run, lease, checkedAt };
   const now = services.clock.now();
-  const lease = { ...terms, until: now + model.timeoutMs + LEASE_MARGIN_MS };
-  const head = { ...run.head, status: "running", lease, sweeps: 0, wakeAt: wakeWhileRunning(run, now) } as const;
-  const { stored } = await swapDocument(services, placeHead(head), head, run.headRev);
-  if (stored?.value.lease?.token !== lease.token || stored.value.stop) return undefined;
-  return { run: { ...run, head: stored.value, headRev: stored.rev }, lease, checkedAt: now };
+  const renewed = { ...lease, until: now + model.timeoutMs + LEASE_MARGIN_MS };
+  const isMine = (head: RunHead): boolean => head.lease?.token === lease.token && !head.stop && !hasEnded(head.status);
+  // Not one swap: the sweeper writes the head during any long round, and losing to it would mean waiting out the lease.
+  const kept = await updateHead(services, run, (head) =>
+    isMine(head) ? { ...head, lease: renewed, sweeps: 0, wakeAt: wakeWhileRunning({ ...run, head }, now) } : undefined,
+  );
+  return isMine(kept.head) ? { run: kept, lease: renewed, checkedAt: now } : undefined;
 }
 
 /** True if `requestsPerMinute` has put the attempt off. */

@@ -70,6 +70,23 @@ test("a cancel while the model thinks keeps its reads from running", async () =>
   expect([await run.status(), ran]).toEqual(["cancelled", []]);
 });
 
+test("a sweep during a slow reply does not stall the next round", async () => {
+  const replies = [];
+  const { stage, ask } = openDesk({ think: () => new Promise((resolve) => replies.push(resolve)) });
+  const run = await ask([["peek"]]);
+  // The run's wake time, a minute after its start, falls within the model's first reply.
+  await stage.skip(29 * SECOND_MS);
+  await stage.deliver();
+  await stage.skip(33 * SECOND_MS);
+  await stage.sweep();
+  replies[0]();
+  await stage.pass(1);
+  expect(replies).toHaveLength(2);
+  replies[1]();
+  await stage.pass(1);
+  expect(await run.status()).toBe("succeeded");
+});
+
 test("an inline read that needs approval still waits for it", async () => {
   const { stage, ask, ran } = openDesk({ peek: { approval: true } });
   const run = await ask([["peek"]]);
