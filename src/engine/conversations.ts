@@ -102,18 +102,15 @@ async function readEarlierRuns(services: Services, head: RunHead): Promise<Histo
   });
 }
 
-function textUnits({ history }: Memory): number {
-  let units = 1;
-  for (const entry of history) {
-    const texts =
-      entry.role === "user"
-        ? [entry.text]
-        : [
-            entry.reply.text,
-            ...entry.reply.calls.map((call) => call.arguments),
-            ...entry.results.map(({ text }) => text),
-          ];
-    for (const text of texts) units += text.length;
+/** Entries are shared from one round's memory to the next, so each is measured once. */
+const sizes = new WeakMap<object, number>();
+
+function textUnits({ start, history, last }: Memory): number {
+  let units = 0;
+  for (const part of [start, ...history, last]) {
+    const size = sizes.get(part) ?? JSON.stringify(part).length;
+    sizes.set(part, size);
+    units += size;
   }
   return units;
 }

@@ -50,7 +50,7 @@ export async function waitForRun(
       const run = await viewRun(services, head);
       if (isOver || isAwaited(run.status)) return run;
     }
-    await sleep(clock, Math.min(clamp(waitedMs / 4, 20, 500), waitMs - waitedMs));
+    await sleep(clock, Math.min(clamp(waitedMs, 25, 500), waitMs - waitedMs));
     head = (await readHead(services, head))?.value ?? head;
   }
 }
