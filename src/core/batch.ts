@@ -114,6 +114,8 @@ export function resume(head: BatchHead, settings: Partial<BatchSettings>, moment
 /** The failed rows run again once every row has had its first try. */
 export function retryFailed(head: BatchHead, retryKey: string, moment: Moment): BatchHead | undefined {
   if (head.state === "uploading" || head.state === "cancelled" || head.retryKey === retryKey) return undefined;
+  // A pass with no rows would never end.
+  if (head.rows === 0) return undefined;
   return resume({ ...head, state: "paused", retry: true, retryKey }, {}, moment);
 }
 

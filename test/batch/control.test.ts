@@ -63,6 +63,11 @@ test("a pause during the last rows does not keep the batch from completing", asy
   expect(await batch.after()).toMatchObject({ status: "completed", pause: null });
 });
 
+test("an empty batch stays completed when it is retried", async () => {
+  const batch = await openMill().start(0);
+  expect(await batch.tell("retry")).toMatchObject({ status: "completed" });
+});
+
 test("a cancel stops waiting rows, and counts those that never started", async () => {
   const mill = openMill({ tool: { approval: ({ row }) => row === "0" } });
   const batch = await mill.start(20, { concurrency: 2 });
