@@ -37,10 +37,11 @@ async function init(dir: string, options: InitOptions): Promise<void> {
   const installer = Object.entries(INSTALLERS).find(([lockFile]) => existsSync(join(folder, lockFile)))?.[1] ?? "npm";
   const installed = options.install && install(`${installer} install`, folder);
   const hasOurTest = (await readManifest(folder))?.manifest.scripts?.test === SCRIPTS.test;
+  const isSample = files["agents.ts"] === "created";
   const next = [
     ...(folder === process.cwd() ? [] : [`cd ${shellWord(dir.startsWith("-") ? folder : dir)}`]),
     ...(installed ? [] : [`${installer} install`]),
-    'npx doggedly run support "Where is order SP-1024?" --app agents.ts',
+    isSample ? 'npx doggedly run support "Where is order SP-1024?" --app agents.ts' : "npx doggedly dev agents.ts",
     hasOurTest ? "npm test" : `npx ${SCRIPTS.test}`,
     "npx cdk bootstrap",
     "npx cdk deploy",
@@ -48,7 +49,8 @@ async function init(dir: string, options: InitOptions): Promise<void> {
   if (options.json) printJson({ folder, files, installed, next });
   else {
     const steps = next.map((step) => `  ${oneLine(step, 1_000)}`).join("\n");
-    printResult(`\nNext:\n${steps}\n\nOnly the last two need AWS. A script answers until OPENAI_API_KEY is set.`);
+    const model = isSample ? " A script answers until OPENAI_API_KEY is set." : "";
+    printResult(`\nNext:\n${steps}\n\nOnly the last two need AWS.${model}`);
   }
 }
 

@@ -3,7 +3,6 @@ import { appendFile, mkdir, readFile, writeFile } from "node:fs/promises";
 import { basename, join } from "node:path";
 import { mergeManifest, OWN_FOLDER, readManifest } from "./project-manifest.ts";
 
-const TEMPLATES = ["agents.ts", "agents.test.ts", "stack.ts"];
 const IGNORED = ["node_modules/", "cdk.out/", ".doggedly/", ".env"];
 
 const TSCONFIG = {
@@ -28,7 +27,15 @@ export async function scaffold(folder: string): Promise<Record<string, FileOutco
   const found = await readManifest(folder);
   const manifest = await mergeManifest(found?.manifest ?? {}, folder);
   const files = new Map<string, string>();
-  for (const name of TEMPLATES) files.set(name, await readFile(join(OWN_FOLDER, "templates", name), "utf8"));
+  // The sample's test would fail on an app that is already there.
+  const test = existsSync(join(folder, "agents.ts")) ? "own-agents.test.ts" : "agents.test.ts";
+  for (const [name, template] of Object.entries({
+    "agents.ts": "agents.ts",
+    "agents.test.ts": test,
+    "stack.ts": "stack.ts",
+  })) {
+    files.set(name, await readFile(join(OWN_FOLDER, "templates", template), "utf8"));
+  }
   files.set("cdk.json", jsonText({ app: "npx tsx stack.ts", context: { stackName: stackNameOf(folder) } }));
   files.set("tsconfig.json", jsonText(TSCONFIG));
 

@@ -2,7 +2,6 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import dynalite from "dynalite";
-import { buildApp } from "fauxqs";
 import { lockDataFolder } from "./data-folder.ts";
 import { LOOPBACK, listen, stopListening } from "./listen.ts";
 import { repairDynalite } from "./repair-dynalite.ts";
@@ -23,6 +22,8 @@ export function startEmbeddedServers({ dataDir }: { dataDir?: string } = {}): Pr
 }
 
 export async function startSqs(onClose: OnClose): Promise<string> {
+  // It can only be imported, and in a CommonJS project tsx turns a static import into `require`.
+  const { buildApp } = await import("fauxqs");
   const server = buildApp({ logger: false });
   onClose(() => server.close());
   return server.listen({ host: LOOPBACK, port: 0 });

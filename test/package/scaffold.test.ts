@@ -31,6 +31,7 @@ test("nothing of an existing project is lost or changes its meaning", async () =
   });
   expect(await scaffold(folder)).toMatchObject({ "agents.ts": "kept", "package.json": "extended" });
   expect(read("agents.ts")).toBe("mine");
+  expect(read("agents.test.ts")).not.toContain("SP-1024");
   expect(read(".gitignore")).toBe("/node_modules\r\nbuild\ncdk.out/\n.doggedly/\n.env\n");
   expect(read("package.json")).toContain('\n\t"name"');
   expect(json("package.json")).toMatchObject(manifest);

@@ -1,0 +1,16 @@
+import assert from "node:assert/strict";
+import { test } from "node:test";
+import { scriptedModel, startTestSystem } from "doggedly/testing";
+import app from "./agents.ts";
+
+// A start: have a script ask for one of your tools, and look at `run.calls`.
+for (const { name } of app.agents) {
+  test(`${name} is asked with its input`, async (t) => {
+    const system = await startTestSystem(app, { models: { [name]: scriptedModel(({ input }) => input) } });
+    t.after(system.close);
+
+    const run = await system.run(name, "Hello");
+
+    assert.equal(run.turns[0]?.text, "Hello");
+  });
+}
