@@ -1,7 +1,8 @@
-import { existsSync, readFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import fc from "fast-check";
 import { expect, it } from "vitest";
 import { maskError, maskFields, maskSecrets } from "../../src/core/masking.ts";
+import { describeWithData } from "../support/shared-data.ts";
 
 const SECRET = 'p@ss "wörd"/+1';
 const base64 = (text) => Buffer.from(text).toString("base64");
@@ -107,14 +108,14 @@ it("masks fields by name or path, through arrays", () => {
   expect(value.pin).toBe(1);
 });
 
-const recorded = new URL("../../../shared/data/tau-airline.jsonl", import.meta.url);
-
-it.runIf(existsSync(recorded))("changes none of the recorded airline tool results", () => {
-  const messages = readFileSync(recorded, "utf8")
-    .trim()
-    .split("\n")
-    .flatMap((line) => JSON.parse(line).messages);
-  const results = messages.filter(({ role }) => role === "tool").map(({ content }) => content);
-  expect(results).toHaveLength(577);
-  expect(results.filter((text) => maskSecrets(text, [SECRET]) !== text)).toEqual([]);
+describeWithData("recorded traffic", "tau-airline.jsonl", (recorded) => {
+  it("changes none of the recorded airline tool results", () => {
+    const messages = readFileSync(recorded, "utf8")
+      .trim()
+      .split("\n")
+      .flatMap((line) => JSON.parse(line).messages);
+    const results = messages.filter(({ role }) => role === "tool").map(({ content }) => content);
+    expect(results).toHaveLength(577);
+    expect(results.filter((text) => maskSecrets(text, [SECRET]) !== text)).toEqual([]);
+  });
 });
