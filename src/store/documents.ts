@@ -30,7 +30,8 @@ export type Swap<Value> = { won: true; stored: Stored<Value> } | { won: false; s
 
 /** A UTF-16 unit takes at most three bytes of an item's 400 KB. */
 const CHUNK_UNITS = 120_000;
-const MAX_PUT_TRIES = 4;
+/** Many, because the SDK stops retrying by itself once failures have used up its quota of retries. */
+const MAX_PUT_TRIES = 12;
 const MAX_SWAPS = 50;
 
 export async function readDocument<Value>({ table }: Storage, key: ItemKey): Promise<Stored<Value> | undefined> {
