@@ -23,7 +23,7 @@ export async function tendBlock(services: AppServices, hint: HintOf<"block">): P
     const seen = await readBatch(services, hint);
     if (!seen) return;
     const grant = seen.value.grants.find(({ block }) => block === hint.block);
-    if (!grant) return wakeSuccessors(services, seen.value, seen.value, hint);
+    if (!grant) return wakeSuccessors(services, seen.value, hint);
     const stored = await readBlock(services, seen.value, grant);
     const look = await lookAtRows(services, seen.value, grant, stored.value, hint);
     const batch = await pauseIfNeeded(services, seen, grant, look);
@@ -41,7 +41,7 @@ export async function tendBlock(services: AppServices, hint: HintOf<"block">): P
       (head, moment) => release(head, grant.block, block, moment),
       hint.id,
     );
-    return wakeSuccessors(services, batch.value, after.value, hint);
+    return wakeSuccessors(services, after.value, hint);
   }
 }
 
@@ -116,15 +116,8 @@ async function withNextRow(
   return row < grant.to ? { ...startRow(block, row, grant), hint } : { ...block, next: grant.to };
 }
 
-/** The blocks that this message granted, also if it is a redelivery, and those that have moved up into a slot. */
-function wakeSuccessors(
-  services: AppServices,
-  before: BatchHead,
-  after: BatchHead,
-  hint: HintOf<"block">,
-): Promise<void> {
-  const hadSlot = new Set(slotHolders(before).map(({ block }) => block));
-  const hasMovedUp = ({ block }: Grant): boolean => !hadSlot.has(block) && block < before.blocksGranted;
-  const woken = slotHolders(after).filter((grant) => grant.hint === hint.id || hasMovedUp(grant));
-  return send(services, toBlocks(services, after, woken));
+/** The blocks that this message gave a slot to, also if it is a redelivery. */
+function wakeSuccessors(services: AppServices, head: BatchHead, hint: HintOf<"block">): Promise<void> {
+  const woken = slotHolders(head).filter((grant) => grant.hint === hint.id);
+  return send(services, toBlocks(services, head, woken));
 }

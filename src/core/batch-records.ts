@@ -29,7 +29,7 @@ export interface Grant {
   /** Rows `from` up to, and not including, `to`. */
   from: number;
   to: number;
-  /** The message that made the grant, and so answers for the block's first hint. */
+  /** The message that gave it a slot, and so answers for the block's first hint. */
   hint?: string;
   /** Every row has started, and some wait for a person. It takes no share of the concurrency. */
   parked?: true;

@@ -90,11 +90,21 @@ export function release(head: BatchHead, number: number, block: Block, moment: M
     const grants = head.grants.map((other) =>
       other === grant ? { ...grant, hint: undefined, parked: true as const } : other,
     );
-    return settle({ ...head, grants }, moment);
+    return settle(withMovesUp(head, { ...head, grants }, moment), moment);
   }
   const grants = head.grants.filter((other) => other !== grant);
   const recent = latestOutcomes([...head.recent, ...block.recent]);
-  return settle({ ...head, grants, tally: addTallies(head.tally, block.tally), recent }, moment);
+  return settle(
+    withMovesUp(head, { ...head, grants, tally: addTallies(head.tally, block.tally), recent }, moment),
+    moment,
+  );
+}
+
+/** The message that frees a slot answers for the block that moves into it, as for one that it grants. */
+function withMovesUp(before: BatchHead, after: BatchHead, { hint }: Moment): BatchHead {
+  const hadSlot = new Set(slotHolders(before));
+  const movedUp = slotHolders(after).filter((grant) => !hadSlot.has(grant));
+  return { ...after, grants: after.grants.map((grant) => (movedUp.includes(grant) ? { ...grant, hint } : grant)) };
 }
 
 export function pause(head: BatchHead, reason: BatchPause, moment: Moment): BatchHead | undefined {

@@ -69,6 +69,7 @@ describe("seeds that once failed", () => {
     [1352, "a run whose head landed unheard is called a repeat"],
     [277, "a row whose starter died before its first hint waits for the sweeper"],
     [1429, "a retry repeats a write that a person had edited"],
+    [11229, "a block that moves up into a slot is not woken after a crash"],
     [13757, "a completed batch ignores a lower concurrency, and a retry then exceeds it"],
     [13917, "a retry overtakes a row's old block, and the failed count goes negative"],
   ])("%i: %s", async (seed) => {
