@@ -1,11 +1,15 @@
+import { stat } from "node:fs/promises";
 import { resolve } from "node:path";
-import { context, type Plugin } from "esbuild";
+import { build } from "esbuild";
 import { reloadApp } from "../app/load-app.ts";
+import { repeat } from "../local/repeat.ts";
 import type { LocalSystem } from "../local/system.ts";
 import { ENV_FILE, readEnvFile } from "./env-file.ts";
 import { explain } from "./explain.ts";
 import { note, paint, printable } from "./terminal.ts";
 import { terminalLog } from "./terminal-log.ts";
+
+const POLL_MS = 300;
 
 export interface Reloader {
   /** Changes since the watch began are not lost. */
@@ -37,33 +41,44 @@ async function reload(path: string, system: LocalSystem): Promise<void> {
   }
 }
 
-/** The bundle is thrown away. esbuild knows what it would read, even a file that is imported before it exists. */
+/** Polls, because esbuild's own watcher would outlive a `kill -9` of this process, and hold its stderr open. */
 async function watchImports(path: string, onChange: () => void): Promise<() => Promise<void>> {
-  let onBuilt = (): void => {};
-  const firstBuild = new Promise<void>((resolve) => {
-    onBuilt = resolve;
+  const files = new Set([resolve(path), resolve(ENV_FILE)]);
+  let isBroken = !(await addImports(path, files));
+  let seen = await versionsOf(files);
+  const stopping = new AbortController();
+  const watching = repeat(POLL_MS, stopping.signal, async () => {
+    const hasChanged = (await versionsOf(files)) !== seen;
+    // What mends a broken app may be a file that does not exist yet.
+    if (!hasChanged && !isBroken) return;
+    isBroken = !(await addImports(path, files));
+    if (!hasChanged && isBroken) return;
+    seen = await versionsOf(files);
+    onChange();
   });
-  const plugin: Plugin = {
-    name: "reload",
-    setup(build): void {
-      build.onResolve({ filter: /./ }, ({ kind }) =>
-        kind === "entry-point" ? { watchFiles: [resolve(ENV_FILE)] } : undefined,
-      );
-      build.onEnd(() => onBuilt());
-    },
+  return () => {
+    stopping.abort();
+    return watching;
   };
-  const watcher = await context({
+}
+
+/** The bundle is thrown away. False if the app does not build. */
+async function addImports(path: string, files: Set<string>): Promise<boolean> {
+  const built = await build({
     entryPoints: [resolve(path)],
     bundle: true,
     packages: "external",
     platform: "node",
     format: "esm",
     write: false,
+    metafile: true,
     logLevel: "silent",
-    plugins: [plugin],
-  });
-  await watcher.watch();
-  await firstBuild;
-  onBuilt = onChange;
-  return () => watcher.dispose();
+  }).catch(() => undefined);
+  for (const input of Object.keys(built?.metafile.inputs ?? {})) files.add(resolve(input));
+  return built !== undefined;
+}
+
+async function versionsOf(files: ReadonlySet<string>): Promise<string> {
+  const stats = await Promise.all([...files].map((file) => stat(file).catch(() => undefined)));
+  return stats.map((found) => `${found?.mtimeMs} ${found?.size}`).join();
 }
