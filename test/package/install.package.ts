@@ -125,6 +125,7 @@ describe.each([
     await npx("cdk", "synth", "--quiet", "--no-notices", "--no-lookups");
     const { Resources } = jsonAt(project, `cdk.out/doggedly-my-${kind}-project.template.json`);
     const functions = Object.values(Resources).filter(({ Type }) => Type === "AWS::Lambda::Function");
-    expect(functions.map(({ Properties }) => Properties.Runtime)).toEqual(Array(4).fill("nodejs24.x"));
+    // api, loop, the default worker, intake and sweeper.
+    expect(functions.map(({ Properties }) => Properties.Runtime)).toEqual(Array(5).fill("nodejs24.x"));
   });
 });
