@@ -1,6 +1,6 @@
+import { DAY_MS } from "../core/time.ts";
 import type { QueueName } from "../queue/queues.ts";
 
-const DAY_MS = 24 * 60 * 60_000;
 export const DEFAULT_RETENTION_MS = 30 * DAY_MS;
 
 type SettingName =

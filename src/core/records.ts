@@ -80,8 +80,6 @@ export interface RunHead extends RunRef {
   deadlineAt: number;
   /** When the sweeper looks next. Absent only once the run has ended and owes nothing. */
   wakeAt?: number;
-  /** Sweeps since the run last moved. */
-  sweeps: number;
   /** No record of the run expires before this. */
   keptUntil: number;
   lease?: Lease;

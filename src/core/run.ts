@@ -3,7 +3,7 @@ import type { RunStatus } from "../client/views.ts";
 import { isBulk } from "./ids.ts";
 import type { Lease, RunEnd, RunHead } from "./records.ts";
 import { deadlineOf, dueCalls, isComplete, isWaiting, type Round, workMsOf } from "./round.ts";
-import { backoffMs, clamp, DAY_MS, HOUR_MS, MINUTE_MS } from "./time.ts";
+import { clamp, DAY_MS, HOUR_MS, jittered, MINUTE_MS } from "./time.ts";
 
 /** All that it takes to tell what a run needs next, however long its conversation is. */
 export interface RunState {
@@ -89,7 +89,17 @@ export function wakeWhileRunning(state: RunState, now: number): number {
   return Math.min(isFine ? wakeAt : now + WAKE_INTERVAL_MS, Math.max(now, runDeadline(state, now)));
 }
 
-/** The wake time of a run that was not seen to move: later each time, but never past something that falls due. */
+export function lastMovedAt(state: RunState, now: number): number {
+  const { head, last } = state;
+  const steps = last?.calls.map((call) => call.trail.at(-1)?.at) ?? [];
+  const times = [last?.turn.at, ...steps, currentLease(state)?.until, head.stop?.at, head.endedAt];
+  return Math.max(head.createdAt, ...times.map((at = 0) => (at <= now ? at : 0)));
+}
+
+/**
+ * The longer a run has stood still, the later its next sweep, but never past something that falls due. A count of
+ * sweeps would not do: restarts and long rounds add to it while the run is moving.
+ */
 export function wakeAfterSweep(state: RunState, jitter: string, now: number): number {
   const { head, last } = state;
   // Hints at a long line of bulk runs would only make it longer.
@@ -97,7 +107,6 @@ export function wakeAfterSweep(state: RunState, jitter: string, now: number): nu
   // A blocked call's timer is itself only a fallback.
   const timers = last ? dueCalls(last).flatMap(({ position, at }) => (last.calls[position]?.blockedBy ? [] : at)) : [];
   if (statusOf(state) !== "waiting") timers.push(runDeadline(state, now));
-  const backedOff =
-    now + clamp(backoffMs(head.sweeps + 1, WAKE_INTERVAL_MS, capMs, jitter), WAKE_INTERVAL_MS / 2, capMs);
+  const backedOff = now + jittered(clamp(now - lastMovedAt(state, now), WAKE_INTERVAL_MS, capMs), jitter);
   return Math.min(backedOff, ...timers.filter((at) => at > now));
 }

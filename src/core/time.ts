@@ -12,10 +12,14 @@ export function fractionOf(token: string): number {
   return Number.parseInt(token.slice(-4), 16) / 0x10000;
 }
 
-/** Doubles with each failure. A random token picks a point in the upper half, so that retries spread out. */
-export function backoffMs(failures: number, baseMs: number, capMs: number, token: string): number {
-  const ceilingMs = Math.min(capMs, baseMs * 2 ** Math.max(0, failures - 1));
+/** A random token picks a point in the upper half, so that retries spread out. */
+export function jittered(ceilingMs: number, token: string): number {
   return Math.round(ceilingMs * (0.5 + fractionOf(token) / 2));
+}
+
+/** Doubles with each failure. */
+export function backoffMs(failures: number, baseMs: number, capMs: number, token: string): number {
+  return jittered(Math.min(capMs, baseMs * 2 ** Math.max(0, failures - 1)), token);
 }
 
 export function isoTime(ms: number): string {

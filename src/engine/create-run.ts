@@ -92,7 +92,6 @@ export async function storeRun(
     status: request.calls ? "running" : "queued",
     deadlineAt,
     wakeAt: Math.min(deadlineAt, now + WAKE_INTERVAL_MS),
-    sweeps: 0,
     keptUntil: keepUntil(services.retentionMs, now),
     owed: owed.length > 0 ? owed : undefined,
     batchRow,

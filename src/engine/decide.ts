@@ -19,9 +19,7 @@ export async function decideCall(
   const { clock } = services;
   // A run that has waited long is seldom swept. Should this request die after the decision, a sweep is now near.
   const soon = clock.now() + WAKE_INTERVAL_MS;
-  await updateHead(services, run, (head) =>
-    (head.wakeAt ?? 0) > soon ? { ...head, wakeAt: soon, sweeps: 0 } : undefined,
-  );
+  await updateHead(services, run, (head) => ((head.wakeAt ?? 0) > soon ? { ...head, wakeAt: soon } : undefined));
 
   const request = services.newToken();
   let refusal: string | undefined;

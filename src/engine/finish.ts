@@ -33,7 +33,7 @@ export async function finishRun(services: Services, run: StoredRun, end: RunEnd,
     if (!isMine) return undefined;
     const wakeAt = head.owed?.length ? services.clock.now() + WAKE_INTERVAL_MS : undefined;
     const expiresAt = expiryOf(head, services.retentionMs, endedAt);
-    return { ...head, status: end.status, endedAt, expiresAt, wakeAt, sweeps: 0 };
+    return { ...head, status: end.status, endedAt, expiresAt, wakeAt };
   });
   if (!isMine) return;
   logEntry(services, head, { at: "", type: "run.ended", outcome: end.status, error: end.error });

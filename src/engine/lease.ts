@@ -39,7 +39,7 @@ export async function takeLease(
   const counts = { attempts: (previous?.attempts ?? 0) + 1, throttles: previous?.throttles ?? 0 };
   const now = services.clock.now();
   const lease = { round, token: services.newToken(), hint, ...counts, until: now + model.timeoutMs + LEASE_MARGIN_MS };
-  const head = { ...run.head, status: "running", lease, sweeps: 0, wakeAt: wakeWhileRunning(run, now) } as const;
+  const head = { ...run.head, status: "running", lease, wakeAt: wakeWhileRunning(run, now) } as const;
   const { stored } = await swapDocument(services, placeHead(head), head, run.headRev);
   if (stored?.value.lease?.token !== lease.token || stored.value.stop) return undefined;
   return { run: { ...run, head: stored.value, headRev: stored.rev }, lease, checkedAt: now };
@@ -60,7 +60,7 @@ export async function keepLease(
   const isMine = (head: RunHead): boolean => head.lease?.token === lease.token && !head.stop && !hasEnded(head.status);
   // Not one swap: the sweeper writes the head during any long round, and losing to it would mean waiting out the lease.
   const kept = await updateHead(services, run, (head) =>
-    isMine(head) ? { ...head, lease: renewed, sweeps: 0, wakeAt: wakeWhileRunning({ ...run, head }, now) } : undefined,
+    isMine(head) ? { ...head, lease: renewed, wakeAt: wakeWhileRunning({ ...run, head }, now) } : undefined,
   );
   return isMine(kept.head) ? { run: kept, lease: renewed, checkedAt: now } : undefined;
 }

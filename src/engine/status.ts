@@ -15,7 +15,7 @@ export async function repairStatus(services: Services, ref: RunRef): Promise<voi
     if (status === "waiting" && status === run.head.status) await send(services, toOwnBlock(services, run.head));
     if (hasEnded(status) || status === run.head.status) return;
     const now = services.clock.now();
-    const state = { ...run, head: { ...run.head, status, sweeps: 0 } };
+    const state = { ...run, head: { ...run.head, status } };
     const wakeAt =
       status === "waiting" ? wakeAfterSweep(state, services.newToken(), now) : wakeWhileRunning(state, now);
     const head = { ...state.head, wakeAt };

@@ -51,7 +51,7 @@ async function raiseFlag(services: MaybeAppServices, run: StoredRun, end: RunEnd
   const flagged = await updateHead(services, run, (head) =>
     head.stop || hasEnded(statusOf({ ...run, head }))
       ? undefined
-      : { ...head, stop, sweeps: 0, wakeAt: wakeWhileRunning({ ...run, head }, now) },
+      : { ...head, stop, wakeAt: wakeWhileRunning({ ...run, head }, now) },
   );
   if (flagged.head.stop === stop) logEntry(services, run.head, { at: "", type: "run.stopping", ...end.by });
   return flagged;

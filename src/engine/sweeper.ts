@@ -2,7 +2,7 @@ import { sweepBatch } from "../batch/control.ts";
 import { mayHaveLostRecords, needsRenewal } from "../core/expiry.ts";
 import { isBulk } from "../core/ids.ts";
 import type { RunHead } from "../core/records.ts";
-import { hasEnded, needOf, statusOf, wakeAfterSweep } from "../core/run.ts";
+import { hasEnded, lastMovedAt, needOf, statusOf, wakeAfterSweep } from "../core/run.ts";
 import { DAY_MS, MINUTE_MS } from "../core/time.ts";
 import { BATCH_SORT_KEY } from "../store/batches.ts";
 import { readDocument } from "../store/documents.ts";
@@ -64,21 +64,21 @@ async function sweepRun(services: Services, key: ItemKey, everything: boolean): 
   if (need.kind === "finish") return finishRun(services, run, need.end, need.at);
   if (need.kind === "stop") await stopRun(services, run, need.end, true);
   else if (statusOf(run) !== run.head.status) await repairStatus(services, run.head);
-  const isLate = now - lastMoved(run) > (isBulk(run.head.runId) ? BULK_OVERDUE_MS : OVERDUE_MS);
+  const isLate = now - shouldHaveMovedAt(run, now) > (isBulk(run.head.runId) ? BULK_OVERDUE_MS : OVERDUE_MS);
   if (isLate && statusOf(run) !== "waiting") services.log.warn("run.overdue", refOf(run.head));
   await send(services, [toLoop(services, run.head, true)]);
 }
 
-function lastMoved({ head, last }: StoredRun): number {
-  const calls = last?.calls.flatMap((call) => [call.dueAt ?? 0, call.trail.at(-1)?.at ?? 0]) ?? [];
-  return Math.max(head.createdAt, last?.turn.at ?? 0, head.lease?.until ?? 0, ...calls);
+function shouldHaveMovedAt(run: StoredRun, now: number): number {
+  const timers = run.last?.calls.map((call) => call.dueAt ?? 0) ?? [];
+  return Math.max(lastMovedAt(run, now), run.head.lease?.until ?? 0, ...timers);
 }
 
 function putOff(services: Services, run: StoredRun): Promise<StoredRun> {
   return updateHead(services, run, (head) => {
     if (head.wakeAt !== run.head.wakeAt) return undefined;
     const wakeAt = wakeAfterSweep({ ...run, head }, services.newToken(), services.clock.now());
-    return { ...head, wakeAt, sweeps: head.sweeps + 1 };
+    return { ...head, wakeAt };
   });
 }
 

@@ -82,7 +82,9 @@ test("kill -9 in mid-write and a purge of the queues repeat no write and lose no
   console.log(`Killed and purged after ${Math.round((purgedAt - startedAt) / 1000)} s. Waiting for the sweeper.`);
   const finished = Promise.all(customers.map(({ outcome }) => outcome));
   await Promise.race([finished, sleep(PATIENCE_MS, undefined, { ref: false })]);
-  expect(customers.filter(({ run }) => !run?.endedAt).map(({ input, run }) => run ?? input)).toEqual([]);
+  const auditOf = async (id: string) => (await fleet.request("GET", `/v1/runs/${id}/audit`)).body.entries;
+  const unfinished = customers.filter(({ run }) => !run?.endedAt);
+  expect(await Promise.all(unfinished.map(({ input, run }) => (run ? auditOf(run.id) : input)))).toEqual([]);
   const recoveryMs = Date.now() - purgedAt;
   await Promise.all(handling);
 
@@ -92,7 +94,7 @@ test("kill -9 in mid-write and a purge of the queues repeat no write and lose no
 
   const steps = [];
   for (const { id, agent, calls } of runs) {
-    const { entries } = (await fleet.request("GET", `/v1/runs/${id}/audit`)).body;
+    const entries = await auditOf(id);
     const referenceOf = (callId) => calls.find((call) => call.id === callId)?.arguments.reference;
     steps.push(...entries.map((entry) => ({ ...entry, agent, reference: referenceOf(entry.callId) })));
   }

@@ -70,6 +70,28 @@ describe("a run kills the loop each time", () => {
   });
 });
 
+describe("a run has been swept many times", () => {
+  it("soon gets over a lost message, if those were the sweeps of a process that kept restarting", async () => {
+    const { stage, ask, refunds } = openShop();
+    const run = await ask([[refund()]]);
+    await stage.deliver("loop");
+    for (let restarts = 0; restarts < 12; restarts++) await stage.sweep({ everything: true });
+    stage.purge();
+    await stage.pass(MINUTE_MS);
+
+    expect(refunds).toHaveLength(1);
+    expect(await run.status()).toBe("succeeded");
+  });
+
+  it("is swept less and less often while it stands still", async () => {
+    const { stage, ask } = openShop({ refund: { approval: true } });
+    await ask([[refund()]]);
+    await stage.pass(10 * HOUR_MS);
+
+    expect(stage.sent("sweeper").length).toBeLessThan(30);
+  });
+});
+
 describe("an outage makes every run overdue at once", () => {
   it("is drained in bounded shares, oldest first, and the wake times are spread", async () => {
     const { stage, ask } = openShop();

@@ -125,9 +125,9 @@ export function stage(firstApp: App, { retentionMs = 30 * DAY_MS, usage }: Stage
     }
   }
 
-  function sweepOnce(): Promise<void> {
+  function sweepOnce(options?: Parameters<typeof sweep>[1]): Promise<void> {
     sweptAt = clock.now();
-    return invoke("sweeper", () => sweep(services)).catch(noteError);
+    return invoke("sweeper", () => sweep(services, options)).catch(noteError);
   }
 
   /** Only the clock moves. */
