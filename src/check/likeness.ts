@@ -6,12 +6,19 @@ import { wordSet, wordsOf, wordsOfName } from "./words.ts";
 // when no word sets one against the other.
 
 const MIN_OVERLAP = 0.8;
-const PADDING = wordSet("a an the up info information data detail details tool");
+const PADDING = wordSet("a an the info information data detail details tool");
+/** Any other word that one description adds, such as "unpaid" or "not", may be the very difference. */
+const EMPHASIS = wordSet("always just simply please also really very current given specific specified use this to");
+const GET = "get fetch retrieve lookup look load";
 const SYNONYMS = new Map(
-  ["get fetch retrieve lookup look load", "search find query", "delete remove", "update edit modify change"].flatMap(
-    (group) => group.split(" ").map((word): [string, string] => [word, group]),
+  [GET, "search find query", "delete remove", "update edit modify change"].flatMap((group) =>
+    group.split(" ").map((word): [string, string] => [word, group]),
   ),
 );
+/** These mean "get" where two descriptions agree in all else, but not in names: `check_config` is no `load_config`. */
+const GET_IN_PROSE = wordSet("check read show return give");
+/** Not the end of `resolve_ipv6`. */
+const VERSION = /(?:[_-][vV]|(?<=[a-z])V)\d+$/;
 
 interface Profile {
   tool: Tool;
@@ -20,11 +27,7 @@ interface Profile {
 }
 
 export function likenessFlaws(tools: readonly Tool[]): Flaw[] {
-  const profiles = tools.map((tool) => ({
-    tool,
-    name: meaningOf(wordsOfName(tool.name.replace(/[_-]?v\d+$/i, ""))),
-    description: meaningOf(wordsOf(tool.description)).map(singular),
-  }));
+  const profiles = tools.map(profileOf);
   return profiles.flatMap((profile, position): Flaw[] => {
     const twin = profiles.slice(0, position).find((earlier) => areAlike(earlier, profile));
     if (!twin) return [];
@@ -39,9 +42,21 @@ export function likenessFlaws(tools: readonly Tool[]): Flaw[] {
   });
 }
 
+function profileOf(tool: Tool): Profile {
+  const name = meaningOf(wordsOfName(tool.name.replace(VERSION, "")));
+  const prose = meaningOf(wordsOf(tool.description)).map((word) => (EMPHASIS.has(word) ? word : singular(word)));
+  const signs = tool.description.normalize("NFKC").match(/[\p{Sc}\p{Sm}]/gu) ?? [];
+  return {
+    tool,
+    // `order_lookup` is `get_order`, while the order of other words matters, as in `usd_to_eur`.
+    name: name.sort((a, b) => Number(b === GET) - Number(a === GET)),
+    description: [...prose.map((word) => (GET_IN_PROSE.has(word) ? GET : word)), ...signs],
+  };
+}
+
 function meaningOf(words: string[]): string[] {
   return words
-    .filter((word) => !PADDING.has(word))
+    .filter((word, at) => !PADDING.has(word) && !(word === "up" && words[at - 1]?.startsWith("look")))
     .map((word) => SYNONYMS.get(word) ?? SYNONYMS.get(singular(word)) ?? SYNONYMS.get(word.replace(/es$/, "")) ?? word);
 }
 
@@ -59,7 +74,7 @@ function mentions({ description }: Tool, { name }: Tool): boolean {
   return description.split(/[^\w-]+/).includes(name);
 }
 
-/** Whether `longer` is `shorter` with a few more words, of which its name repeats none. */
+/** Whether `longer` is `shorter` with a few more words that set nothing apart. */
 function onlyPads(longer: Profile, shorter: Profile): boolean {
   if (longer.tool.effect !== shorter.tool.effect) return false;
   if (shorter.description.length < MIN_OVERLAP * longer.description.length) return false;
@@ -69,6 +84,8 @@ function onlyPads(longer: Profile, shorter: Profile): boolean {
     if (word === shorter.description[matched]) matched++;
     else added.push(word);
   }
-  const ownName = longer.name.filter((word) => !shorter.name.includes(word)).map(singular);
-  return matched === shorter.description.length && !added.some((word) => ownName.includes(word));
+  if (matched < shorter.description.length) return false;
+  const subjectOf = ({ name }: Profile): string => name.filter((word) => word !== GET).join();
+  if (subjectOf(longer) === subjectOf(shorter)) return true;
+  return added.every((word) => EMPHASIS.has(word) && !longer.name.includes(word));
 }

@@ -1,3 +1,4 @@
+import { unescape as unescapeUri } from "node:querystring";
 import type { Schema } from "../app/types.ts";
 import { isJsonObject, type Json, type JsonObject } from "../core/json.ts";
 import { objectOf, objectsOf, textOf } from "../models/wire-values.ts";
@@ -9,9 +10,16 @@ const MAX_CHOICES = 60;
 export function parameterFlaws({ json, check }: Schema): Flaw[] {
   // Only a JSON Schema has something to compile.
   const isZod = check === undefined;
-  return subschemasOf(json).flatMap((subschema) =>
+  const subschemas = subschemasOf(json);
+  // A branch that narrows a field need not describe it again.
+  const described = new Set(
+    subschemas
+      .filter(({ schema, role }) => role === "property" && hasDescription(schema, json))
+      .map(({ path }) => path),
+  );
+  return subschemas.flatMap((subschema) =>
     [
-      undescribed(subschema, json, isZod),
+      undescribed(subschema, described, isZod),
       noRequired(subschema, isZod),
       openObject(subschema, isZod),
       hugeEnum(subschema),
@@ -21,8 +29,9 @@ export function parameterFlaws({ json, check }: Schema): Flaw[] {
   );
 }
 
-function undescribed({ schema, role }: Subschema, root: JsonObject, isZod: boolean): Flaw | undefined {
-  if (role !== "property" || isDescribed(schema, root) || isDescribed(referredTo(schema, root), root)) return undefined;
+function undescribed({ schema, role, path }: Subschema, described: Set<string>, isZod: boolean): Flaw | undefined {
+  const isConstant = "const" in schema || (Array.isArray(schema.enum) && schema.enum.length === 1);
+  if (role !== "property" || isConstant || described.has(path)) return undefined;
   return {
     code: "undescribed_parameter",
     message: "The parameter has no description.",
@@ -30,17 +39,25 @@ function undescribed({ schema, role }: Subschema, root: JsonObject, isZod: boole
   };
 }
 
-/** A nullable value or a list may carry its description one level down, and a constant needs none. */
-function isDescribed(schema: JsonObject, root: JsonObject): boolean {
-  const inner = objectsOf([schema.anyOf ?? [], schema.oneOf ?? [], schema.allOf ?? [], schema.items ?? []].flat());
-  const described = [schema, ...inner, ...inner.map((each) => referredTo(each, root))];
-  return "const" in schema || described.some(({ description }) => textOf(description).trim() !== "");
+/** A nullable value, a list or a reference may carry its description further down. */
+function hasDescription(schema: JsonObject, root: JsonObject, seen = new Set<JsonObject>()): boolean {
+  if (textOf(schema.description).trim() !== "") return true;
+  if (seen.has(schema)) return false;
+  seen.add(schema);
+  const inner = [schema.anyOf, schema.oneOf, schema.allOf, schema.items, referredTo(schema, root)];
+  return inner
+    .flat()
+    .filter(isJsonObject)
+    .some((each) => hasDescription(each, root, seen));
 }
 
-function referredTo({ $ref }: JsonObject, root: JsonObject): JsonObject {
-  if (typeof $ref !== "string" || !$ref.startsWith("#/")) return {};
-  const steps = $ref.split("/").slice(1);
-  return objectOf(steps.reduce((at: Json | undefined, step) => objectOf(at)[step], root));
+function referredTo({ $ref }: JsonObject, root: JsonObject): Json | undefined {
+  if (typeof $ref !== "string" || !$ref.startsWith("#/")) return undefined;
+  const steps = $ref.split("/").slice(1).map(unescapeUri);
+  return steps.reduce(
+    (at: Json | undefined, step) => objectOf(at)[step.replaceAll("~1", "/").replaceAll("~0", "~")],
+    root,
+  );
 }
 
 function noRequired({ schema, role }: Subschema, isZod: boolean): Flaw | undefined {

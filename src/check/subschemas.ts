@@ -20,7 +20,9 @@ export function subschemasOf(schema: JsonObject, path = "", role: Subschema["rol
     { schema, path, role },
     ...named(schema.properties).flatMap(([name, inner]) => subschemasOf(inner, within(name), "property")),
     ...listed(schema.items, schema.prefixItems).flatMap((inner) => subschemasOf(inner, `${path}[]`)),
-    ...listed(schema.additionalProperties).flatMap((inner) => subschemasOf(inner, within("*"))),
+    ...listed(schema.additionalProperties, Object.values(objectOf(schema.patternProperties))).flatMap((inner) =>
+      subschemasOf(inner, within("*")),
+    ),
     ...listed(schema.anyOf, schema.oneOf).flatMap((inner) => subschemasOf(inner, path, branchRole)),
     ...objectsOf(schema.allOf).flatMap((inner) => subschemasOf(inner, path, "part")),
     ...["$defs", "definitions"].flatMap((keyword) =>

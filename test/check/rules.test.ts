@@ -57,8 +57,9 @@ describe("names and descriptions", () => {
 
   it("tells a vague name from a short one", () => {
     const isVague = (name) => found([tool({ name })]).includes("vague_name");
-    const vague = ["getData", "tool_2", "do-stuff", "x", "query", "obtener_datos"];
-    expect([...vague, "calculate", "run_query", "getURL", "create_task", "think"].filter(isVague)).toEqual(vague);
+    const vague = ["getData", "tool_2", "do-stuff", "x", "query", "obtener_datos", "handle_request", "test_tool"];
+    const clear = ["calculate", "run_query", "getURL", "create_task", "think", "get_system_info", "run_test"];
+    expect([...vague, ...clear].filter(isVague)).toEqual(vague);
   });
 });
 
@@ -78,6 +79,20 @@ describe("parameters", () => {
     const labels = { type: "object", description: "Labels", additionalProperties: { type: "string" } };
     const fields = { labels, kind: { const: "a" }, city: { $ref: "#/$defs/city" }, properties: text };
     expect(found([tool({ parameters: { ...closed(fields), $defs: { city: text } } })])).toEqual([]);
+  });
+
+  it("finds a description wherever a model would read it, and asks for none twice", () => {
+    const pay = { ...closed({ kind: text }), description: "How", oneOf: [{ properties: { kind: { minLength: 2 } } }] };
+    const tags = { anyOf: [{ type: "array", items: text }, { type: "null" }] };
+    const fields = {
+      pay,
+      tags,
+      only: { enum: ["a"] },
+      page: { $ref: "#/$defs/Page%3Ca~1b%3E" },
+      loop: { $ref: "#/$defs/loop" },
+    };
+    const $defs = { "Page<a/b>": text, loop: { type: "array", items: { $ref: "#/$defs/loop" } } };
+    expect(found([tool({ parameters: { ...closed(fields), $defs } })])).toEqual(["undescribed_parameter loop"]);
   });
 
   it("does not call a Zod object open when it strips, nor ask it for a required list", () => {
@@ -119,6 +134,9 @@ describe("likeness", () => {
     { get_order: GOOD, order_status: GOOD },
     { get_order: GOOD, track_parcel: GOOD.replace("Call", "Always call") },
     { get_order: "查询订单状态。客户询问订单时调用。", track_parcel: "查询订单状态，客户询问订单时调用" },
+    { get_order: GOOD, order_lookup: "Gives the status of a purchase. Call with its number." },
+    { get_order: GOOD, check_order: GOOD.replace("Looks up", "Checks") },
+    { get_order: "查询订单状态。客户询问订单时调用。", order: "查询订单当前状态。客户询问订单时调用。" },
   ])("finds twins: %j", (pairs) => {
     expect(found(described(pairs))).toEqual(["alike_tools"]);
   });
@@ -130,6 +148,18 @@ describe("likeness", () => {
       usd_to_eur: "Converts dollars to euros. Call when asked for a price.",
       eur_to_usd: "Converts euros to dollars. Call when asked for a price.",
     },
+    { get_order: GOOD, get_open_order: GOOD.replace("an order", "an unshipped order") },
+    {
+      subscribe: "为客户订阅每周的通讯。客户提出要求时调用。",
+      unsubscribe: "为客户取消订阅每周的通讯。客户提出要求时调用。",
+    },
+    {
+      list_bills: "Liệt kê hóa đơn của khách hàng. Gọi khi khách hỏi về hóa đơn.",
+      list_overdue_bills: "Liệt kê hóa đơn quá hạn của khách hàng. Gọi khi khách hỏi về hóa đơn.",
+    },
+    { resolve_ipv4: GOOD, resolve_ipv6: "Finds a host's AAAA record. Call for its address." },
+    { sign: GOOD, sign_up: "Opens an account. Call for a new customer." },
+    { total_usd: `${GOOD} In $.`, total_eur: `${GOOD} In €.` },
   ])("lets one word, or a pointer, tell two apart: %j", (pairs) => {
     expect(found(described(pairs))).toEqual([]);
   });
