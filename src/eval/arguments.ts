@@ -1,28 +1,57 @@
+import { didYouMean } from "../app/did-you-mean.ts";
 import { compileSchema } from "../app/schema.ts";
 import type { Schema, Tool, Validation } from "../app/types.ts";
+import { subschemasOf } from "../check/subschemas.ts";
+import { shown } from "../cli/batch/records.ts";
 import { isJsonObject, type Json, type JsonObject } from "../core/json.ts";
-import { schemaSubset } from "../models/schema-subset.ts";
+import { objectOf } from "../models/wire-values.ts";
 
 /** Keywords that a part of valid arguments can break. */
-const ABOUT_THE_WHOLE = new Set(["required", "dependentRequired", "dependencies", "minProperties", "if", "not"]);
+const ABOUT_THE_WHOLE = ["required", "dependentRequired", "dependencies", "minProperties", "if", "not", "contains"];
 
 export interface ArgumentRules {
-  whole: Schema["validate"];
-  part: Schema["validate"];
+  validate: Schema["validate"];
+  /** Why no valid call could hold these arguments, if none could. */
+  whyImpossible(expected: JsonObject): Promise<string | undefined>;
 }
 
 /** From the JSON Schema that the model sees, since a Zod schema's refinements are the app's code. */
-export function argumentRules({ parameters: { json } }: Tool): ArgumentRules {
+export function argumentRules({ name, parameters: { json } }: Tool): ArgumentRules {
+  const validatePart = validatorOf(edited(json, allowParts));
+  const names = Object.keys(objectOf(json.properties));
+  const takesOthers = names.length === 0 || json.additionalProperties || json.patternProperties;
   return {
-    whole: validatorOf(json),
-    part: validatorOf(schemaSubset(json, (keyword) => !ABOUT_THE_WHOLE.has(keyword))),
+    validate: validatorOf(json),
+    async whyImpossible(expected: JsonObject): Promise<string | undefined> {
+      const unknown = takesOthers ? undefined : Object.keys(expected).find((key) => !names.includes(key));
+      if (unknown !== undefined) return `${name} has no parameter ${shown(unknown)}.${didYouMean(unknown, names)}`;
+      const validation = await validatePart(expected);
+      return validation.valid ? undefined : `${name} refuses these arguments: ${validation.problem}.`;
+    },
   };
+}
+
+function allowParts(schema: JsonObject): void {
+  // A part may fit several branches.
+  if (schema.oneOf) schema.anyOf ??= schema.oneOf;
+  for (const keyword of [...ABOUT_THE_WHOLE, "oneOf"]) delete schema[keyword];
+}
+
+function edited(json: JsonObject, edit: (schema: JsonObject) => void): JsonObject {
+  const copy = structuredClone(json);
+  for (const { schema } of subschemasOf(copy)) edit(schema);
+  return copy;
 }
 
 function validatorOf(json: JsonObject): Schema["validate"] {
   const schema = compileSchema(json);
-  // Zod can emit a pattern that is not valid in JSON Schema. That is no fault of the model's.
-  return (value) => schema.validate(value).catch((): Validation => ({ valid: true, value }));
+  // Zod can emit a pattern that is not valid in JSON Schema. That is no fault of the model's, but the rest still holds.
+  const withoutPatterns = compileSchema(edited(json, (each) => delete each.pattern));
+  return (value) =>
+    schema
+      .validate(value)
+      .catch(() => withoutPatterns.validate(value))
+      .catch((): Validation => ({ valid: true, value }));
 }
 
 /** Objects match on the expected fields alone, at any depth. Lists match item by item, and the rest exactly. */

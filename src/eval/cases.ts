@@ -6,7 +6,6 @@ import type { Source } from "../cli/batch/source.ts";
 import { oneLine } from "../cli/terminal.ts";
 import { hasInexactInteger } from "../core/arguments.ts";
 import { isJsonObject, type Json, type JsonObject } from "../core/json.ts";
-import { objectOf } from "../models/wire-values.ts";
 import { type ArgumentRules, argumentRules } from "./arguments.ts";
 
 const MAX_CASES = 10_000;
@@ -20,13 +19,11 @@ export interface Case {
   arguments?: JsonObject;
 }
 
-type Offer = Map<string, { schema: JsonObject; rules: ArgumentRules }>;
+type Offer = Map<string, ArgumentRules>;
 
 /** Every case, or an error that lists the lines at fault. */
 export async function readCases(source: Source, { tools }: Agent): Promise<Case[]> {
-  const offer: Offer = new Map(
-    tools.map((tool) => [tool.name, { schema: tool.parameters.json, rules: argumentRules(tool) }]),
-  );
+  const offer: Offer = new Map(tools.map((tool) => [tool.name, argumentRules(tool)]));
   const cases: Case[] = [];
   const problems: string[] = [];
   try {
@@ -63,20 +60,12 @@ async function caseOf({ line, cells }: FileRecord, offer: Offer): Promise<Case |
     // Other fields are the user's own, but ignoring this one would pass any arguments.
     const misnamed = [...cells.keys()].find(
       (key) =>
-        key !== "arguments" && (/(^|_|expected)(args?|params|parameters)$/.test(key) || didYouMean(key, ["arguments"])),
+        key !== "arguments" && (/(args?|params|parameters|tool_?input)$/.test(key) || didYouMean(key, ["arguments"])),
     );
     return misnamed ? `${shown(misnamed)} is not read. Name it "arguments".` : read;
   }
   if (!isJsonObject(expected)) return '"arguments" must be an object.';
   if (!offered) return Object.keys(expected).length === 0 ? read : 'there are "arguments", but no tool to take them.';
   if (hasInexactInteger(cells.get("arguments")?.json ?? "")) return "an integer is too large to be read exactly.";
-  const names = Object.keys(objectOf(offered.schema.properties));
-  const unknown = Object.keys(expected).find((key) => !names.includes(key));
-  if (unknown !== undefined && names.length > 0 && !offered.schema.additionalProperties) {
-    return `${read.tool} has no parameter ${shown(unknown)}.${didYouMean(unknown, names)}`;
-  }
-  const validation = await offered.rules.part(expected);
-  return validation.valid
-    ? { ...read, arguments: expected }
-    : `${read.tool} refuses these arguments: ${validation.problem}.`;
+  return (await offered.whyImpossible(expected)) ?? { ...read, arguments: expected };
 }

@@ -8,6 +8,7 @@ import { note, oneLine, paint } from "../cli/terminal.ts";
 import { toolNamed } from "../core/turn.ts";
 import { localSecrets } from "../local/local-services.ts";
 import { askModel } from "../models/ask-model.ts";
+import { argumentRules } from "./arguments.ts";
 import { type Case, readCases } from "./cases.ts";
 import { type AskingServices, firstMoves } from "./first-moves.ts";
 import { judgeFor } from "./judge.ts";
@@ -37,12 +38,13 @@ export async function evaluate(appPath: string, casesPath: string, options: Eval
   const subject = await subjectIn(appPath, options.agent);
   const other = options.against === undefined ? undefined : await subjectIn(options.against, options.agent, subject);
   const cases = await casesIn(casesPath, options.encoding, subject.agent);
-  const otherCases = other ? casesFor(other, subject, cases, options.renamed ?? new Map()) : [];
+  const { renamed = new Map<string, string>() } = options;
+  const otherCases = other ? await withPossibleArguments(other, casesFor(other, subject, cases, renamed)) : [];
 
   const score = await measure(subject, cases, options.concurrency);
   const against = other && (await measure(other, otherCases, options.concurrency));
   const needsTools = cases.some(({ tool }) => tool !== null);
-  return { ...score, needsTools, against, changes: against && changesBetween(score, against) };
+  return { ...score, needsTools, against, changes: against && changesBetween(score, against, renamed) };
 }
 
 async function subjectIn(path: string, name: string | undefined, first?: Subject): Promise<Subject> {
@@ -86,6 +88,24 @@ function casesFor(other: Subject, subject: Subject, cases: Case[], renamed: Read
   return translated;
 }
 
+/** A parameter that was renamed or retyped would otherwise make every case look better, whatever the model did. */
+async function withPossibleArguments({ path, agent }: Subject, cases: Case[]): Promise<Case[]> {
+  const rules = new Map(agent.tools.map((tool) => [tool.name, argumentRules(tool)]));
+  const leftOut = new Set<string>();
+  const possible: Case[] = [];
+  for (const each of cases) {
+    const kept = { ...each.arguments };
+    for (const [name, value] of Object.entries(kept)) {
+      if (!(await rules.get(each.tool ?? "")?.whyImpossible({ [name]: value }))) continue;
+      delete kept[name];
+      leftOut.add(`${each.tool}.${name}`);
+    }
+    possible.push({ ...each, arguments: each.arguments && kept });
+  }
+  if (leftOut.size > 0) warn(`Not compared where ${path} cannot take what is expected: ${[...leftOut].join(", ")}`);
+  return possible;
+}
+
 async function measure({ path, agent, model }: Subject, cases: Case[], concurrency: number): Promise<Score> {
   if (model.protocol === "scripted") {
     const key = agent.model?.apiKeySecret;
@@ -95,8 +115,14 @@ async function measure({ path, agent, model }: Subject, cases: Case[], concurren
   const onMove = (done: number): void => {
     if (process.stderr.isTTY) process.stderr.write(`\r\u001b[K${done < cases.length ? `${done}/${cases.length}` : ""}`);
   };
+  let wasThrottled = false;
+  const onThrottle = (): void => {
+    if (!wasThrottled)
+      warn("The provider is throttling, so this waits. Set requestsPerMinute, or lower --concurrency.");
+    wasThrottled = true;
+  };
   const inputs = cases.map(({ input }) => input);
-  const moves = await firstMoves(services, { agent, model, concurrency, onMove }, inputs);
+  const moves = await firstMoves(services, { agent, model, concurrency, onMove, onThrottle }, inputs);
   const judge = judgeFor(agent);
   const judged = await Promise.all(cases.flatMap((each, at) => (moves[at] ? [judge(each, moves[at])] : [])));
   return scoreOf(path, agent.name, model, judged);

@@ -5,6 +5,10 @@ import type { LoopServices } from "../engine/services.ts";
 import type { RequestedCall, Usage } from "../models/model.ts";
 
 const MAX_ATTEMPTS = 3;
+/** Throttling is waited out until no case has had a reply for this long. */
+const PATIENCE_MS = 3 * MINUTE_MS;
+/** In case a provider asks for no wait at all. */
+const MIN_THROTTLE_MS = 250;
 /** So that a wrong key or a dead server is not tried on every case. */
 const MAX_FAILURES_IN_A_ROW = 8;
 
@@ -24,6 +28,7 @@ export interface Asking {
   model: Model;
   concurrency: number;
   onMove?(done: number): void;
+  onThrottle?(): void;
 }
 
 /** What the model would do first with each input, for a caller who holds every scope. Nothing is executed. */
@@ -33,6 +38,7 @@ export async function firstMoves(services: AskingServices, asking: Asking, input
   const moves: Move[] = [];
   const pending = inputs.entries();
   let [done, failuresInARow, nextStartAt] = [0, 0, 0];
+  let lastReplyAt = clock.now();
   const sleep = (ms: number): Promise<void> => new Promise((resolve) => clock.after(ms, resolve));
 
   async function keepToRate(): Promise<void> {
@@ -42,31 +48,37 @@ export async function firstMoves(services: AskingServices, asking: Asking, input
     await sleep(startAt - clock.now());
   }
 
-  async function ask(text: string, attempt: number): Promise<Move> {
+  async function ask(text: string, attempt: number, throttles: number): Promise<Move> {
     await keepToRate();
     const askedAt = clock.now();
     const conversation = { start: { scopes: ["*"] }, history: [{ role: "user", text }] } as const;
     const answer = await askOnce(services, { agent, model, conversation, round: 1, limitMs: model.timeoutMs });
     if (answer.kind === "reply") {
-      const measured = { latencyMs: clock.now() - askedAt, usage: answer.usage };
+      lastReplyAt = clock.now();
+      const measured = { latencyMs: lastReplyAt - askedAt, usage: answer.usage };
       if (answer.ending === "complete") return { calls: answer.reply.calls, ...measured };
       const error = answer.ending === "refused" ? "The model refused." : "The reply was cut off at its token limit.";
       return { calls: [], error, ...measured };
     }
-    const waitMs = answer.retryAfterMs ?? backoffMs(attempt, SECOND_MS, MINUTE_MS, services.newToken());
-    const attempts = answer.cause === "throttled" ? MAX_ATTEMPTS : Math.min(MAX_ATTEMPTS, model.maxAttempts);
-    if (answer.cause === "permanent" || attempt >= attempts || waitMs > MINUTE_MS) {
-      return { calls: [], error: answer.message };
+    const failed = { calls: [], error: answer.message };
+    const waitMs = answer.retryAfterMs ?? backoffMs(attempt + throttles, SECOND_MS, MINUTE_MS, services.newToken());
+    if (answer.cause === "throttled") {
+      if (clock.now() + waitMs > lastReplyAt + PATIENCE_MS) return failed;
+      asking.onThrottle?.();
+      await sleep(Math.max(waitMs, MIN_THROTTLE_MS));
+      return ask(text, attempt, throttles + 1);
     }
+    const attempts = Math.min(MAX_ATTEMPTS, model.maxAttempts);
+    if (answer.cause === "permanent" || attempt >= attempts || waitMs > MINUTE_MS) return failed;
     await sleep(waitMs);
-    return ask(text, attempt + 1);
+    return ask(text, attempt + 1, throttles);
   }
 
   async function work(): Promise<void> {
     for (const [position, input] of pending) {
       const move: Move =
         failuresInARow < MAX_FAILURES_IN_A_ROW
-          ? await ask(input, 1)
+          ? await ask(input, 1, 0)
           : { calls: [], error: `Not asked, after ${MAX_FAILURES_IN_A_ROW} cases in a row got no reply.` };
       failuresInARow = move.usage ? 0 : failuresInARow + 1;
       moves[position] = move;

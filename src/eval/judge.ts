@@ -1,6 +1,6 @@
 import type { Agent } from "../app/types.ts";
 import { argumentsOf, hasInexactInteger, parseArguments } from "../core/arguments.ts";
-import type { Json } from "../core/json.ts";
+import { canonicalJson, type Json } from "../core/json.ts";
 import { toolNamed } from "../core/turn.ts";
 import type { RequestedCall } from "../models/model.ts";
 import { type ArgumentRules, argumentRules, mismatches } from "./arguments.ts";
@@ -32,7 +32,10 @@ export function judgeFor(agent: Agent): (expected: Case, move: Move) => Promise<
     const problems = await Promise.all(wanted.map((call) => problemWith(call, expected, toolRules)));
     const isRead = toolNamed(agent, expected.tool ?? "")?.effect === "read";
     const problem = isRead && problems.includes("") ? undefined : problems.find(Boolean);
-    return problem ? { verdict: "wrong_arguments", problem } : { verdict: "right" };
+    if (problem) return { verdict: "wrong_arguments", problem };
+    const distinct = new Set(wanted.map((call) => canonicalJson(argumentsOf(call, undefined))));
+    if (isRead || distinct.size === wanted.length) return { verdict: "right" };
+    return { verdict: "wrong_arguments", problem: "it is called more than once with the same arguments" };
   }
 
   return async (expected, move) => ({
@@ -49,7 +52,7 @@ async function problemWith(call: RequestedCall, expected: Case, rules: ArgumentR
   const parsed = parseArguments(call.arguments);
   if (!parsed) return "the arguments are not valid JSON";
   if (hasInexactInteger(call.arguments)) return "an integer is too large to be read exactly";
-  const validation = await rules.whole(parsed.value);
+  const validation = await rules.validate(parsed.value);
   return validation.valid
     ? mismatches(expected.arguments ?? {}, validation.value as Json).join("; ")
     : validation.problem;

@@ -66,18 +66,19 @@ export interface Change {
 }
 
 /** A case that either model failed to answer says nothing about the tools, and so is no change. */
-export function changesBetween(score: Score, against: Score): Change[] {
+export function changesBetween(score: Score, against: Score, renamed: ReadonlyMap<string, string>): Change[] {
   return score.cases.flatMap((ours, position): Change[] => {
     const theirs = against.cases[position];
     if (!theirs || ours.verdict === "error" || theirs.verdict === "error") return [];
-    if (outcomeOf(ours) === outcomeOf(theirs)) return [];
+    if (outcomeOf(ours, renamed) === outcomeOf(theirs)) return [];
     const change = ours.verdict === "right" ? "better" : theirs.verdict === "right" ? "worse" : "different";
     return [{ line: ours.line, change }];
   });
 }
 
-function outcomeOf(judged: Judged): string {
-  return judged.verdict === "wrong_pick" ? `picked ${judged.picked}` : judged.verdict;
+function outcomeOf(judged: Judged, renamed?: ReadonlyMap<string, string>): string {
+  if (judged.verdict !== "wrong_pick") return judged.verdict;
+  return `picked ${renamed?.get(judged.picked ?? "") ?? judged.picked}`;
 }
 
 /** Why the score does not pass `--min-accuracy`, if it does not. */

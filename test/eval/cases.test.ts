@@ -1,20 +1,24 @@
+import { defineAgent, defineTool } from "doggedly";
 import { expect, it } from "vitest";
+import { z } from "zod";
 import { readCases } from "../../src/eval/cases.ts";
 import { judgeFor } from "../../src/eval/judge.ts";
 import app from "./shop.ts";
 
 const [agent] = app.agents;
 const GOOD = '{"input":"Hi","tool":null}';
-const read = (lines) =>
+const read = (lines, reader = agent) =>
   readCases(async function* () {
     yield* lines;
-  }, agent);
+  }, reader);
 
 it.each([
   ['{"input":"Hi"}', '"tool" must be'],
   ['{"input":" ","tool":null}', '"input" must be'],
   ['{"input":"Hi","tool":"get_ordr"}', 'Did you mean "get_order"?'],
   ['{"input":"Hi","tool":"refund","args":{}}', '"args" is not read'],
+  ['{"input":"Hi","tool":"refund","toolArgs":{}}', "is not read"],
+  ['{"input":"Hi","tool":"refund","tool_input":{}}', "is not read"],
   ['{"input":"Hi","tool":"refund","argumnets":{}}', '"argumnets" is not read'],
   ['{"input":"Hi","tool":"refund","arguments":"{}"}', "must be an object"],
   ['{"input":"Hi","tool":"refund","arguments":{"cent":1}}', 'no parameter "cent"'],
@@ -49,6 +53,8 @@ it.each([
   ["an invented tool beside it", "get_order", undefined, [call("get_order"), call("magic")], "wrong_pick"],
   ["one right read of two", "get_order", { id: "1" }, [call("get_order", { id: "2" }), call("get_order")], "right"],
   ["one right write of two", "refund", { id: "1" }, [call("refund", { id: "2" }), call("refund")], "wrong_arguments"],
+  ["the same write twice", "refund", { id: "1" }, [call("refund"), call("refund")], "wrong_arguments"],
+  ["two different writes", "refund", undefined, [call("refund"), call("refund", { id: "2" })], "right"],
   ["a default that was left out", "refund", { cents: 100 }, [call("refund")], "right"],
   ["a nested part", "refund", { to: { zip: "1" } }, [call("refund", { id: "", to: { city: "", zip: "1" } })], "right"],
   ["a missing field", "refund", { to: { zip: "1" } }, [call("refund")], "wrong_arguments"],
@@ -57,4 +63,24 @@ it.each([
 ])("judges %s", async (_, tool, expected, calls, verdict) => {
   const judged = await judgeFor(agent)({ line: 1, input: "Hi", tool, arguments: expected }, { calls });
   expect(judged.verdict).toBe(verdict);
+});
+
+const taking = (parameters) => {
+  const ship = defineTool({ name: "ship", description: "Ships.", parameters, effect: "read", execute() {} });
+  return defineAgent({ name: "a", tools: [ship] });
+};
+const address = { type: "object", properties: { city: { type: "string" } }, required: ["city", "zip"] };
+
+it.each([{ $ref: "#/definitions/address" }, { allOf: [address] }, { oneOf: [address, { required: ["box"] }] }])(
+  "takes partial arguments for %j",
+  async (to) => {
+    const reader = taking({ type: "object", properties: { to }, definitions: { address } });
+    expect(await read(['{"input":"Hi","tool":"ship","arguments":{"to":{"city":"Oslo"}}}'], reader)).toHaveLength(1);
+  },
+);
+
+it("holds a call to the rest of a Zod schema whose pattern JSON Schema cannot read", async () => {
+  const judge = judgeFor(taking(z.object({ id: z.string().regex(/^{id}$/), to: z.string() })));
+  const judged = await judge({ line: 1, input: "Hi", tool: "ship" }, { calls: [call("ship", { id: "{id}" })] });
+  expect(judged).toMatchObject({ verdict: "wrong_arguments", problem: expect.stringContaining("to is required") });
 });

@@ -71,13 +71,14 @@ it("spends nothing on a file with a bad line, and lists them all", async (t) => 
   expect(stderr).toMatch(/Line 2: .*\nLine 3: /);
 });
 
-it("sets two versions side by side, without holding a tool's old name against it", async (t) => {
-  const cases = ["easy", "hard"].map((input) => ({ input, tool: "get_order" }));
-  const { file, cli } = await setUp(t, cases, (request) => {
-    const { name } = request.tools[0].function;
-    return calling(name === "data" && inputOf(request) === "hard" ? "refund" : name);
+it("sets two versions side by side, without holding old names of tools and parameters against one", async (t) => {
+  const cases = ["easy", "hard"].map((input) => ({ input, tool: "get_order", arguments: { id: "1" } }));
+  const { file, cli } = await setUp(t, [...cases, { input: "wrong in both", tool: null }], (request) => {
+    const { name, parameters } = request.tools[0].function;
+    const picked = name === "data" && inputOf(request) === "hard" ? "refund" : name;
+    return { calls: [{ name: picked, arguments: { [parameters.required[0]]: "1" } }] };
   });
-  const { stdout } = await cli(
+  const { stdout, stderr } = await cli(
     "eval",
     SHOP,
     file,
@@ -86,8 +87,9 @@ it("sets two versions side by side, without holding a tool's old name against it
     "--renamed",
     "data=get_order",
   );
-  expect(stdout).toMatch(/Changed:\n {2}Line 2: hard \(better\).*Wrong picks +0 of 2 +1 of 2/s);
-  expect(stdout).not.toContain("easy");
+  expect(stdout).toMatch(/Changed:\n {2}Line 2: hard \(better\).*Wrong picks +1 of 3 +2 of 3/s);
+  expect(stdout).not.toMatch(/easy|different/);
+  expect(stderr).toMatch(/Not compared .*: data\.id/);
 });
 
 it("claims no accuracy when a script answers the example's cases", async (t) => {

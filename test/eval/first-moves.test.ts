@@ -26,13 +26,18 @@ async function ask(answer, count, model = {}) {
   return { moves, askedAt };
 }
 
-it("waits as long as it is told to, and gives up after three attempts", async () => {
-  const { moves, askedAt } = await ask(
-    () => ({ kind: "failure", cause: "throttled", message: "No", retryAfterMs: 700 }),
-    1,
-  );
-  expect(askedAt).toEqual([0, 700, 1_400]);
-  expect(moves).toEqual([{ calls: [], error: "No" }]);
+const throttled = (retryAfterMs) => ({ kind: "failure", cause: "throttled", message: "No", retryAfterMs });
+
+it("waits as long as it is told to, and spends no attempt on a throttle", async () => {
+  const { moves, askedAt } = await ask((nth) => (nth % 5 ? throttled(30_000) : reply("complete")), 3);
+  expect(askedAt.slice(0, 5)).toEqual([0, 30_000, 60_000, 90_000, 120_000]);
+  expect(moves.map(({ error }) => error)).toEqual([undefined, undefined, undefined]);
+});
+
+it.each([0, 700, undefined, 3_600_000])("gives up on endless throttling with a wait of %s ms", async (waitMs) => {
+  const { moves, askedAt } = await ask(() => throttled(waitMs), 50);
+  expect(moves.filter(({ error }) => error)).toHaveLength(50);
+  expect(askedAt.at(-1)).toBeLessThan(181_000);
 });
 
 it("does not try a refused key on every case", async () => {

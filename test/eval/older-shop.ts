@@ -1,3 +1,3 @@
 import { shop } from "./shop.ts";
 
-export default shop("data");
+export default shop("data", {}, "ref");

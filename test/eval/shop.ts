@@ -8,9 +8,9 @@ function trap(): never {
 
 const hooks = { execute: trap, check: trap, approval: trap, idempotencyKey: trap };
 
-export function shop(lookUp = "get_order", model = {}) {
+export function shop(lookUp = "get_order", model = {}, id = "id") {
   const parameters = z.object({
-    id: z.string().refine(trap),
+    [id]: z.string().refine(trap),
     cents: z.number().default(100),
     to: z.object({ city: z.string(), zip: z.string() }).optional(),
   });
