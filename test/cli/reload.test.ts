@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, writeFileSync } from "node:fs";
+import { existsSync, mkdirSync, renameSync, rmSync, utimesSync, writeFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { dirname, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
@@ -62,6 +62,41 @@ describe.concurrent("doggedly dev reloads", () => {
     const { code, stderr } = await dev.stop("SIGTERM");
     t.expect(stderr).not.toMatch(/doggedly-copy|^\s+at /m);
     t.expect(code).toBe(0);
+  });
+
+  test("after a rename, a deletion and a load that hangs, and leaves no process behind when killed", async (t) => {
+    const folder = await scratchFolder(t);
+    const saveByRename = (name, text) => {
+      writeFileSync(join(folder, "draft"), text);
+      utimesSync(join(folder, "draft"), 1, 1);
+      renameSync(join(folder, "draft"), join(folder, name));
+    };
+    const outfile = join(folder, "node_modules/doggedly/index.js");
+    buildSync({ entryPoints: [source("index.ts")], bundle: true, platform: "node", outfile });
+    const named = (word) => `export const name = "${word}";`;
+    saveByRename("package.json", '{"type":"module"}');
+    saveByRename("name.ts", named("one"));
+    saveByRename(
+      "app.ts",
+      `import { defineAgent, defineApp, scriptedModel } from "doggedly";
+      import { name } from "./name.ts";
+      export const later = () => import("./absent.ts");
+      export default defineApp({ agents: [defineAgent({ name, model: scriptedModel(() => "Hi") })] });`,
+    );
+    const dev = startProcess(t, process.execPath, [...CLI, "dev", "app.ts", "--port", "0", "--json"], {}, folder);
+    await dev.printed("stdout", "\n");
+
+    saveByRename("name.ts", named("two"));
+    await dev.printed("stderr", "agents=two");
+    rmSync(join(folder, "name.ts"));
+    await dev.printed("stderr", "last good app");
+    saveByRename("name.ts", `console.log("hanging"); await new Promise(() => {}); ${named("never")}`);
+    await dev.printed("stderr", "hanging");
+    saveByRename("name.ts", named("three"));
+    await dev.printed("stderr", "agents=three");
+
+    // Children inherit stderr, so this resolves only once they have all gone.
+    t.expect((await dev.stop("SIGKILL")).code).toBeNull();
   });
 });
 
