@@ -40,15 +40,15 @@ export async function withInlineResults(services: AppServices, planned: Turn, in
   // A queued neighbour must not wait for these. And on a later attempt, one of them may be what killed the last.
   if (!open.every(isSimple) || leased.lease.attempts > 1) return planned;
 
-  for (let { checkedAt } = leased; ; ) {
+  for (;;) {
     const wave = open.filter(({ position }) => round.calls[position] === UNSTARTED && hasItsTurn(round, position));
     const now = clock.now();
     const neededMs = Math.max(...wave.map(({ tool }) => tool.timeoutMs)) + HOOK_LIMIT_MS + COMMIT_MS;
     if (wave.length === 0 || now >= planned.deadlineAt || endsAt - now < neededMs) return round.turn;
-    if (now - checkedAt > CANCEL_LAG_MS) {
+    if (now - leased.checkedAt > CANCEL_LAG_MS) {
       const head = await readHead(services, leased.run.head).catch(() => undefined);
       if (!head || head.value.stop || head.value.endedAt) return round.turn;
-      checkedAt = now;
+      leased.checkedAt = now;
     }
     const records = await Promise.all(
       wave.map(({ position, tool }) => firstAttempt(services, { run: leased.run.head, round, position }, tool, start)),

@@ -21,7 +21,7 @@ const LEAST_MARGIN_MS = SECOND_MS;
 export interface Leased {
   run: StoredRun;
   lease: Lease;
-  /** When the head was last known to have no stop flag. */
+  /** When the head was last known to have no stop flag. Whoever looks again moves it on, for the rounds that follow. */
   checkedAt: number;
 }
 

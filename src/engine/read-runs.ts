@@ -14,6 +14,9 @@ const LISTINGS: readonly Listing[] = ["active", "waiting", "succeeded", "failed"
 /** A filter that matches little gives a short page and a cursor, not a long wait. */
 const MAX_SCANS = 5;
 const SCAN_SIZE = 100;
+/** A message's hop to a function and a reply of the model take longer, so an earlier look would be wasted. */
+const SHORTEST_POLL_MS = 100;
+const LONGEST_POLL_MS = 500;
 
 export async function findHead(services: Services, run: RunRef): Promise<Stored<RunHead> | undefined> {
   const head = isRunId(run.runId) ? await readHead(services, run) : undefined;
@@ -50,7 +53,7 @@ export async function waitForRun(
       const run = await viewRun(services, head);
       if (isOver || isAwaited(run.status)) return run;
     }
-    await sleep(clock, Math.min(clamp(waitedMs, 25, 500), waitMs - waitedMs));
+    await sleep(clock, Math.min(clamp(waitedMs, SHORTEST_POLL_MS, LONGEST_POLL_MS), waitMs - waitedMs));
     head = (await readHead(services, head))?.value ?? head;
   }
 }

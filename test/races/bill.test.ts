@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { billFor } from "../../bench/rounds/bill.ts";
+import { billFor, meanOf } from "../../bench/rounds/bill.ts";
 
 // Request counts do not vary with the machine. If one changes here, so does docs/performance.md.
 
@@ -16,6 +16,11 @@ test.for([
 test("an inline round of a slow model also looks for a cancel, and renews its lease", async () => {
   const { rounds } = await billFor("inline", { rounds: 100 }, { modelMs: 3_000 });
   expect(rounds[3]).toEqual({ ...NONE, writes: 2, reads: 1 });
+});
+
+test("quick inline rounds share a look for a cancel", async () => {
+  const { rounds } = await billFor("inline", { rounds: 100 }, { modelMs: 50 });
+  expect(meanOf(rounds).reads).toBeLessThan(0.2);
 });
 
 test("a fan-out of eight reads wakes the loop once", async () => {
