@@ -6,6 +6,7 @@ import { type Remote, resultsOf } from "./remote.ts";
 const FIRST_POLL_MS = 100;
 const LONGEST_POLL_MS = 1_000;
 const MAX_LISTED_ROWS = 10;
+const READS_AT_ONCE = 10;
 
 export interface Standstill {
   batch: Batch;
@@ -19,21 +20,43 @@ export async function watch(remote: Remote, onProgress: (batch: Batch) => void):
     const batch = await remote.ask(({ batches }, options) => batches.get(remote.id, options));
     onProgress(batch);
     if (batch.status !== "running" && batch.counts.running === 0) {
-      const waiting = await firstWaiting(remote, Math.min(batch.counts.waiting, MAX_LISTED_ROWS));
-      // A row still counts as waiting from its approval until its run ends.
-      const isStill = batch.counts.waiting > 0 ? waiting.length > 0 : batch.status !== "cancelling";
-      if (isStill && waiting.every(({ run }) => run.status === "waiting")) return { batch, waiting };
+      const waiting = await stillWaiting(remote, batch);
+      if (waiting) return { batch, waiting };
     }
     await pause(pollMs, remote.signal);
   }
 }
 
-async function firstWaiting(remote: Remote, count: number): Promise<Standstill["waiting"]> {
-  const waiting: Standstill["waiting"] = [];
-  if (count === 0) return waiting;
-  for await (const { id, runId } of resultsOf(remote, "waiting")) {
-    if (runId !== null) waiting.push({ id, run: await remote.ask(({ runs }, options) => runs.get(runId, options)) });
-    if (waiting.length === count) break;
+/**
+ * The first few waiting rows, or undefined if any is moving.
+ * A row counts as waiting from its approval until its run ends, so only its run can tell.
+ */
+async function stillWaiting(remote: Remote, { status, counts }: Batch): Promise<Standstill["waiting"] | undefined> {
+  const isCancelling = status === "cancelling";
+  if (counts.waiting === 0) return isCancelling ? undefined : [];
+  const listed: Standstill["waiting"] = [];
+  let found = 0;
+  for await (const { id, run } of waitingRuns(remote)) {
+    if (run.status !== "waiting") return undefined;
+    // A cancel ends every wait but that for a write's unknown outcome.
+    if (isCancelling && !run.calls.some((call) => call.status === "unknown")) return undefined;
+    if (++found <= MAX_LISTED_ROWS) listed.push({ id, run });
   }
-  return waiting;
+  return found === counts.waiting ? listed : undefined;
+}
+
+async function* waitingRuns(remote: Remote): AsyncGenerator<{ id: string; run: Run }> {
+  const group: { id: string; runId: string }[] = [];
+  const readGroup = (): Promise<Standstill["waiting"]> =>
+    Promise.all(
+      group.splice(0).map(async ({ id, runId }) => ({
+        id,
+        run: await remote.ask(({ runs }, options) => runs.get(runId, options)),
+      })),
+    );
+  for await (const { id, runId } of resultsOf(remote, "waiting")) {
+    if (runId !== null) group.push({ id, runId });
+    if (group.length === READS_AT_ONCE) yield* await readGroup();
+  }
+  yield* await readGroup();
 }
