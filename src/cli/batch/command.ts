@@ -1,6 +1,14 @@
 import { Command, Option } from "commander";
 import { EXIT } from "../exit-codes.ts";
+import { serverHelp } from "../help.ts";
 import { type BatchOptions, parseCount, parseDelimiter, parseEncoding } from "./options.ts";
+
+const EXITS = `${EXIT.succeeded} every row succeeded, ${EXIT.failed} some failed or were cancelled, ${EXIT.waiting} paused or waits for a person, ${EXIT.interrupted} interrupted`;
+const EXAMPLES = [
+  "doggedly batch tickets.csv --agent support --out answers.csv --limit 20",
+  "doggedly batch tickets.csv --agent support --out answers.csv --max-tokens 5000000",
+  'doggedly batch orders.jsonl --agent support --out out.jsonl --template "Where is order {{order}}?"',
+];
 
 export function batchCommand(): Command {
   return new Command("batch")
@@ -27,21 +35,7 @@ export function batchCommand(): Command {
     .option("--app <file>", "run this app file in this process, with no server")
     .option("--data <dir>", "where --app keeps the batch", ".doggedly")
     .option("--json", "print the summary as JSON")
-    .addHelpText(
-      "after",
-      `
-Environment, without --app:
-  DOGGEDLY_URL      the server's address
-  DOGGEDLY_API_KEY  a key of that server
-
-Exit status:
-  ${EXIT.succeeded} every row succeeded, ${EXIT.failed} some failed, ${EXIT.waiting} paused or waits for a person, ${EXIT.interrupted} interrupted
-
-Examples:
-  doggedly batch tickets.csv --agent support --out answers.csv --limit 20
-  doggedly batch tickets.csv --agent support --out answers.csv --max-tokens 5000000
-  doggedly batch orders.jsonl --agent support --out out.jsonl --template "Where is order {{order}}?"`,
-    )
+    .addHelpText("after", serverHelp(EXAMPLES, EXITS))
     .action(async (path: string, options: BatchOptions) => {
       // Imported late, so that the other commands do not load the CSV libraries.
       const { runBatch } = await import("./run-batch.ts");
