@@ -4,6 +4,7 @@ import { note } from "../terminal.ts";
 const PLAIN_EVERY_MS = 5_000;
 const RATE_WINDOW_MS = 60_000;
 const MAX_BAR_WIDTH = 24;
+const COMPACT = new Intl.NumberFormat("en-US", { notation: "compact" });
 
 export interface Progress {
   uploaded(rows: number, total: number): void;
@@ -62,7 +63,7 @@ export function createProgress(): Progress {
       const rate = perSecond < 1 ? `${Math.round(60 * perSecond)}/min` : `${perSecond.toFixed(1)}/s`;
       parts.push(rate, `${duration(Math.max(0, total - now.done - waiting) / perSecond)} left`);
     }
-    parts.push(`${tokensOf(batch).toLocaleString("en-US", { notation: "compact" })} tokens`);
+    parts.push(`${COMPACT.format(tokensOf(batch))} tokens`);
     show(now.done / total, parts.join(", "));
   }
 

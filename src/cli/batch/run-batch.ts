@@ -1,3 +1,4 @@
+import { setFlagsFromString } from "node:v8";
 import type { Batch } from "../../client/batch-views.ts";
 import type { BatchSettings } from "../../client/batches.ts";
 import { type Client, createClient } from "../../client/client.ts";
@@ -19,6 +20,12 @@ import { openSource } from "./source.ts";
 import { type Survey, survey } from "./survey.ts";
 import { watch } from "./watch.ts";
 
+/**
+ * Little stays alive here, yet V8 would go on enlarging both generations for each row's and each poll's garbage.
+ * The last flag spares the 20 MB that it takes to optimise fetch's WebAssembly parser. All three act after start-up.
+ */
+const SMALL_HEAP_FLAGS = "--optimize-for-size --semi-space-growth-factor=1 --liftoff-only";
+
 interface BatchFile extends Survey {
   read: Rows;
   close(): Promise<void>;
@@ -26,6 +33,8 @@ interface BatchFile extends Survey {
 
 /** Returns the exit code. */
 export async function runBatch(path: string, options: BatchOptions): Promise<number> {
+  // With --app the agents run in this process, and their speed comes first.
+  if (options.app === undefined) setFlagsFromString(SMALL_HEAP_FLAGS);
   await checkOutput(options.out, path);
   const file = await openFile(path, options).catch((cause: Error) => {
     throw new Error(`${path}: ${cause.message}`, { cause });
@@ -62,6 +71,9 @@ async function runOn(client: Client, file: BatchFile, options: BatchOptions): Pr
   const { agent, name, template, limit } = options;
   const idempotencyKey = digest(file.contentHash, agent, template ?? null, name ?? null);
   const found = await client.batches.create({ agent, name, ...settingsOf(options) }, { idempotencyKey });
+  if (found.status === "cancelled" && found.startedAt === null) {
+    throw new Error(`${found.id} was cancelled before any row ran. Another --name makes a new batch.`);
+  }
   const progress = createProgress();
   const remote = remoteBatch(client, found.id, interruption(), progress.tell);
   let hasStarted = found.status !== "uploading";

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { createHash, hash } from "node:crypto";
 import { shown } from "./records.ts";
 import type { Row, Rows } from "./rows.ts";
 import { refusal } from "./source.ts";
@@ -42,13 +42,13 @@ export async function survey(rows: Rows): Promise<Survey> {
   }
   if (count === 0) throw new Error("It has no rows. A CSV file needs a header, and rows below it.");
   const sorted = idHashes.subarray(0, count).sort();
-  const repeated = new Set(sorted.filter((hash, index) => hash === sorted[index - 1]));
+  const repeated = new Set(sorted.filter((idHash, index) => idHash === sorted[index - 1]));
   if (repeated.size > 0) await refuseRepeatedId(rows, repeated);
   return { rows: count, contentHash: content.digest("hex"), columns };
 }
 
 function hashOf(id: string): bigint {
-  return createHash("sha256").update(id).digest().readBigUInt64BE();
+  return BigInt(`0x${hash("sha256", id).slice(0, 16)}`);
 }
 
 /** Only 8 bytes of each id were kept, so the ids themselves and their lines take another reading. */
