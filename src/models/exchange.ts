@@ -1,5 +1,4 @@
 import type { Model } from "../app/types.ts";
-import type { Json } from "../core/json.ts";
 import { connectionFailed, failure, fitToShow, timedOut } from "./failure.ts";
 import type { ModelConnection, ModelOutcome } from "./model.ts";
 import { serverSentEvents } from "./server-sent-events.ts";
@@ -46,14 +45,6 @@ export async function* payloads(
   }
   for await (const { event, data } of serverSentEvents(response)) {
     if (event !== "ping" && data.trim() !== "") yield { event, data: data.trim() };
-  }
-}
-
-export function parsed(text: string): Json | undefined {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return undefined;
   }
 }
 

@@ -18,6 +18,15 @@ export function timedOut(model: Model): ModelFailure {
   return failure("transient", `The model did not finish its reply within ${model.timeoutMs} ms.`);
 }
 
+export function endedEarly(): ModelFailure {
+  return failure("transient", "The model's response ended before its reply did.");
+}
+
+/** For a reason to stop that is neither an answer, a limit nor a refusal. */
+export function gaveUp(reason: string): ModelFailure {
+  return failure("transient", `The model gave up on its reply, with the reason "${reason}".`);
+}
+
 /** `fetch` says only "fetch failed"; the reason is at the end of the chain of causes. */
 export function connectionFailed(error: unknown): ModelFailure {
   if (error instanceof Error && error.cause instanceof Error) return connectionFailed(error.cause);

@@ -1,10 +1,10 @@
 import type { Model } from "../app/types.ts";
 import type { Json, JsonObject } from "../core/json.ts";
-import { attempt, END, parsed, payloads } from "./exchange.ts";
+import { attempt, END, payloads } from "./exchange.ts";
 import { failure } from "./failure.ts";
 import type { ModelConnection, ModelFailure, ModelOutcome } from "./model.ts";
-import { retryAfterMs } from "./retry-after.ts";
-import { objectOf, objectsOf, withoutNulls } from "./wire-values.ts";
+import { withRetryAfter } from "./retry-after.ts";
+import { jsonOf, objectOf, objectsOf, withoutNulls } from "./wire-values.ts";
 
 /** One request, and how to read what comes back. */
 export interface Exchange {
@@ -51,7 +51,7 @@ async function post(
   if (!response.ok) return refusal(response, exchange);
   for await (const { data } of payloads(response, model.stream)) {
     if (data === END) break;
-    const value = parsed(data);
+    const value = jsonOf(data);
     if (value === undefined) return failure("transient", `The model's response was not JSON: ${data}`);
     for (const chunk of Array.isArray(value) ? objectsOf(value) : [objectOf(value)]) {
       if (chunk.error) return exchange.failure(chunk);
@@ -73,7 +73,5 @@ async function refusal(response: Response, exchange: Exchange): Promise<ModelFai
       `The provider answered with a redirect (HTTP ${status}), which is not followed. ${advice}`,
     );
   }
-  const failed = exchange.failure(parsed(text) ?? { message: text }, status);
-  const waitMs = failed.cause === "permanent" ? undefined : retryAfterMs(headers, Date.now());
-  return waitMs === undefined ? failed : { ...failed, retryAfterMs: Math.max(waitMs, failed.retryAfterMs ?? 0) };
+  return withRetryAfter(exchange.failure(jsonOf(text) ?? { message: text }, status), headers);
 }

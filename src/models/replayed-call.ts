@@ -1,5 +1,6 @@
 import { isJsonObject } from "../core/json.ts";
 import type { RequestedCall } from "./model.ts";
+import { jsonOf } from "./wire-values.ts";
 
 /**
  * A past call in a form that providers take back. They refuse a whole request over one broken name or argument text,
@@ -8,14 +9,6 @@ import type { RequestedCall } from "./model.ts";
 export function replayedCall(call: RequestedCall): { name: string; arguments: string } {
   return {
     name: call.name.replace(/[^A-Za-z0-9_-]/g, "_").slice(0, 64) || "unnamed",
-    arguments: holdsObject(call.arguments) ? call.arguments : "{}",
+    arguments: isJsonObject(jsonOf(call.arguments)) ? call.arguments : "{}",
   };
-}
-
-function holdsObject(text: string): boolean {
-  try {
-    return isJsonObject(JSON.parse(text));
-  } catch {
-    return false;
-  }
 }

@@ -1,3 +1,11 @@
+import type { ModelFailure } from "./model.ts";
+
+/** Where the body asked for a wait too, the longer one holds. */
+export function withRetryAfter(failed: ModelFailure, headers: Headers): ModelFailure {
+  const waitMs = failed.cause === "permanent" ? undefined : retryAfterMs(headers, Date.now());
+  return waitMs === undefined ? failed : { ...failed, retryAfterMs: Math.max(waitMs, failed.retryAfterMs ?? 0) };
+}
+
 /** How long the provider asks us to wait, if it says. `Retry-After` holds seconds or a date. */
 export function retryAfterMs(headers: Headers, nowMs: number): number | undefined {
   const milliseconds = amount(headers.get("retry-after-ms"));

@@ -1,7 +1,9 @@
+import { messageOf } from "../app/definition-error.ts";
 import type { Script, ScriptView } from "../app/types.ts";
 import type { Json } from "../core/json.ts";
 import { failure, timedOut } from "./failure.ts";
 import type { ModelConnection, ModelOutcome, ModelRequest, Reply } from "./model.ts";
+import { jsonOf } from "./wire-values.ts";
 
 export async function askScript(request: ModelRequest, { signal, onText }: ModelConnection): Promise<ModelOutcome> {
   const { script } = request.model;
@@ -13,7 +15,7 @@ export async function askScript(request: ModelRequest, { signal, onText }: Model
     return { kind: "reply", reply, ending: "complete", usage: { inputTokens: 0, outputTokens: 0 } };
   } catch (error) {
     if (signal.aborted) return timedOut(request.model);
-    return failure("permanent", `The model's script threw: ${error instanceof Error ? error.message : String(error)}`);
+    return failure("permanent", `The model's script threw: ${messageOf(error)}`);
   }
 }
 
@@ -44,11 +46,8 @@ function viewOf({ history, tools }: ModelRequest): ScriptView {
 
 /** A real model may have written the run's earlier turns. */
 function parsedOrRaw(text: string): Json {
-  try {
-    return JSON.parse(text);
-  } catch {
-    return text;
-  }
+  const value = jsonOf(text);
+  return value === undefined ? text : value;
 }
 
 function untilAborted<Value>(work: Promise<Value>, signal: AbortSignal): Promise<Value> {

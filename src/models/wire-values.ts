@@ -2,6 +2,15 @@ import { isJsonObject, type Json, type JsonObject } from "../core/json.ts";
 
 // Gateways leave out, null and retype any field, so a reply is read through these and never cast.
 
+/** `undefined` if the text is not JSON. */
+export function jsonOf(text: string): Json | undefined {
+  try {
+    return JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}
+
 export function objectOf(value: Json | undefined): JsonObject {
   return isJsonObject(value) ? value : {};
 }

@@ -1,9 +1,7 @@
-import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
 import { expect, it } from "vitest";
 import { describeWithData } from "../support/shared-data.ts";
 import { provider, user } from "./ask.ts";
-import { asLabelled, ENDINGS, player } from "./openai-recordings.ts";
+import { recordings } from "./recordings.ts";
 
 const FAILURES = {
   anthropic: { cause: "permanent", message: expect.stringContaining("input_schema.type") },
@@ -43,26 +41,9 @@ const STRUCTURES = {
 
 for (const protocol of ["anthropic", "gemini"]) {
   describeWithData(`recorded ${protocol} traffic`, `recordings/${protocol}`, (directory) => {
-    const files = readdirSync(directory);
-    const exchangesOf = (file) => JSON.parse(readFileSync(join(directory, file), "utf8")).exchanges;
-    const play = player((respond) => provider(respond, protocol));
+    const { files, exchangesOf, itReadsEach } = recordings(directory, protocol);
 
-    it.each(files)("%s is read rightly, however its bytes are split", async (file) => {
-      for (const exchange of exchangesOf(file)) {
-        const { text, toolCalls, finish } = exchange.expect;
-        for (const seed of [undefined, 1, 2, 3]) {
-          const { outcome, shown } = await play(exchange, seed);
-          expect(shown).toBe(text);
-          if (finish === "error") {
-            expect(outcome).toMatchObject(FAILURES[protocol]);
-            continue;
-          }
-          expect(outcome).toMatchObject({ ending: ENDINGS[finish], reply: { text } });
-          expect(outcome.reply.calls.map(asLabelled)).toEqual(toolCalls);
-          expect(outcome.usage.inputTokens).toBeGreaterThan(0);
-        }
-      }
-    });
+    itReadsEach({ failureIn: () => FAILURES[protocol], countsInput: () => true, showsRefusal: true });
 
     it.each(files.filter((file) => exchangesOf(file).length > 1))("%s goes back as it was accepted", async (file) => {
       const exchanges = exchangesOf(file);

@@ -1,11 +1,7 @@
-import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
 import { expect, it } from "vitest";
 import { describeWithData } from "../support/shared-data.ts";
-import { provider, turn, user } from "./ask.ts";
-import { asLabelled, ENDINGS, player } from "./openai-recordings.ts";
-
-const play = player(provider);
+import { turn, user } from "./ask.ts";
+import { recordings } from "./recordings.ts";
 
 /** What follows the user's last words, less the fields that a client may choose. */
 function structureOf({ messages }) {
@@ -26,31 +22,17 @@ function structureOf({ messages }) {
 }
 
 describeWithData("recorded Chat Completions traffic", "recordings/chat", (directory) => {
-  const exchangesOf = (file) => JSON.parse(readFileSync(join(directory, file), "utf8")).exchanges;
+  const { files, exchangesOf, play, itReadsEach } = recordings(directory, "chat");
 
-  it.each(readdirSync(directory))("%s is read rightly, however its bytes are split", async (file) => {
-    for (const exchange of exchangesOf(file)) {
-      const { text, toolCalls, finish } = exchange.expect;
-      for (const seed of [undefined, 1, 2, 3]) {
-        const { outcome, shown } = await play(exchange, seed);
-        expect(shown).toBe(finish === "refusal" ? "" : text);
-        if (finish === "error") {
-          const [cause, words] = file.startsWith("groq")
-            ? ["transient", "did not match"]
-            : ["permanent", "Token limit"];
-          expect(outcome).toEqual({ kind: "failure", cause, message: expect.stringContaining(words) });
-          continue;
-        }
-        expect(outcome).toMatchObject({ ending: ENDINGS[finish], reply: { text } });
-        expect(outcome.reply.calls.map(asLabelled)).toEqual(toolCalls);
-        expect(outcome.usage.inputTokens > 0).toBe(/"prompt_tokens": ?[1-9]/.test(exchange.body));
-      }
-    }
+  itReadsEach({
+    failureIn: (file) =>
+      file.startsWith("groq")
+        ? { cause: "transient", message: expect.stringContaining("did not match") }
+        : { cause: "permanent", message: expect.stringContaining("Token limit") },
+    countsInput: (body) => /"prompt_tokens": ?[1-9]/.test(body),
   });
 
-  const roundTrips = readdirSync(directory).filter(
-    (file) => file.includes("roundtrip") || file.includes("empty-id.json"),
-  );
+  const roundTrips = files.filter((file) => file.includes("roundtrip") || file.includes("empty-id.json"));
   it.each(roundTrips)("%s: our second request has the structure of the accepted one", async (file) => {
     const [first, second] = exchangesOf(file);
     const { server, outcome } = await play(first);

@@ -1,12 +1,8 @@
-import { readdirSync, readFileSync } from "node:fs";
-import { join } from "node:path";
 import { expect, it } from "vitest";
 import { whyRefused } from "../support/responses-server.ts";
 import { describeWithData } from "../support/shared-data.ts";
-import { provider, turn, user } from "./ask.ts";
-import { asLabelled, ENDINGS, player } from "./openai-recordings.ts";
-
-const play = player((respond) => provider(respond, "responses"));
+import { turn, user } from "./ask.ts";
+import { recordings } from "./recordings.ts";
 
 /** What follows the user's words, less the fields that a client may choose. */
 function structureOf({ input }) {
@@ -22,25 +18,14 @@ function structureOf({ input }) {
 }
 
 describeWithData("recorded Responses traffic", "recordings/responses", (directory) => {
-  const files = readdirSync(directory);
-  const exchangesOf = (file) => JSON.parse(readFileSync(join(directory, file), "utf8")).exchanges;
+  const { files, exchangesOf, play, itReadsEach } = recordings(directory, "responses");
 
-  it.each(files)("%s is read rightly, however its bytes are split", async (file) => {
-    for (const exchange of exchangesOf(file)) {
-      const { text, toolCalls, finish } = exchange.expect;
-      for (const seed of [undefined, 1, 2, 3]) {
-        const { outcome, shown } = await play(exchange, seed);
-        expect(shown).toBe(finish === "refusal" ? "" : text);
-        if (finish === "error") {
-          const words = file.includes("quota") ? "no credit" : "required following item";
-          expect(outcome).toEqual({ kind: "failure", cause: "permanent", message: expect.stringContaining(words) });
-          continue;
-        }
-        expect(outcome).toMatchObject({ ending: ENDINGS[finish], reply: { text } });
-        expect(outcome.reply.calls.map(asLabelled)).toEqual(toolCalls);
-        expect(outcome.usage.inputTokens > 0).toBe(/"input_tokens": ?[1-9]/.test(exchange.body));
-      }
-    }
+  itReadsEach({
+    failureIn: (file) => ({
+      cause: "permanent",
+      message: expect.stringContaining(file.includes("quota") ? "no credit" : "required following item"),
+    }),
+    countsInput: (body) => /"input_tokens": ?[1-9]/.test(body),
   });
 
   it.each(files.filter((file) => /roundtrip|phase/.test(file)))(

@@ -1,5 +1,5 @@
 import type { Json, JsonObject } from "../../core/json.ts";
-import { failure } from "../failure.ts";
+import { endedEarly, gaveUp } from "../failure.ts";
 import type { ModelOutcome, ModelReply, RequestedCall } from "../model.ts";
 import { countOf, objectOf, objectsOf, textOf, withoutNulls } from "../wire-values.ts";
 import { callOf } from "./forms.ts";
@@ -51,11 +51,9 @@ export class MessageAssembly {
   }
 
   finish(): ModelOutcome {
-    if (!this.isOver) return failure("transient", "The model's response ended before its reply did.");
+    if (!this.isOver) return endedEarly();
     const ending = ENDINGS.get(this.#stopReason);
-    if (ending === undefined) {
-      return failure("transient", `The model gave up on its reply, with the reason "${this.#stopReason}".`);
-    }
+    if (ending === undefined) return gaveUp(this.#stopReason);
     // Thinking that was cut off has no signature, and would be refused.
     const blocks = this.#drafts
       .map(({ block }) => block)

@@ -1,6 +1,6 @@
 import { isJsonObject, type JsonObject } from "../../core/json.ts";
 import { argumentText } from "../requested-call.ts";
-import { objectOf, textOf } from "../wire-values.ts";
+import { jsonOf, objectOf, textOf } from "../wire-values.ts";
 
 export interface CallDraft {
   index: number | undefined;
@@ -50,15 +50,6 @@ function continuedBy(drafts: CallDraft[], part: CallDraft): CallDraft | undefine
   if (part.id !== "" && draft.id !== "" && part.id !== draft.id) return undefined;
   if (part.name === "" || draft.name === "") return draft;
   if (part.name !== draft.name) return undefined;
-  const startsAgain = sameId === undefined && part.arguments.startsWith("{") && isWholeJson(draft.arguments);
+  const startsAgain = sameId === undefined && part.arguments.startsWith("{") && jsonOf(draft.arguments) !== undefined;
   return startsAgain ? undefined : draft;
-}
-
-function isWholeJson(text: string): boolean {
-  try {
-    JSON.parse(text);
-    return true;
-  } catch {
-    return false;
-  }
 }

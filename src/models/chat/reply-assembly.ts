@@ -1,5 +1,5 @@
 import { isJsonObject, type Json, type JsonObject } from "../../core/json.ts";
-import { failure } from "../failure.ts";
+import { failure, gaveUp } from "../failure.ts";
 import type { ModelOutcome, Usage } from "../model.ts";
 import { requestedCall } from "../requested-call.ts";
 import { countOf, objectOf, objectsOf, textOf } from "../wire-values.ts";
@@ -44,9 +44,7 @@ export class ReplyAssembly {
     }
     if (!this.#sawChoice) return failure("transient", "The model's response held no reply.");
     const ending = this.#refusal === "" ? endingOf(this.#finishReason) : "refused";
-    if (ending === undefined) {
-      return failure("transient", `The model gave up on its reply, with the reason "${this.#finishReason}".`);
-    }
+    if (ending === undefined) return gaveUp(this.#finishReason);
     // A gateway also says `[DONE]` when its provider hangs up, so only a finish reason vouches for blank arguments.
     const calls = this.#calls.map((draft) => requestedCall(draft, this.#finishReason === "" ? "truncated" : ending));
     const native = nativeOf(this.#echo, this.#calls);

@@ -1,5 +1,5 @@
 import { isJsonObject, type JsonObject } from "../../core/json.ts";
-import { failure } from "../failure.ts";
+import { endedEarly, gaveUp } from "../failure.ts";
 import type { ModelOutcome, ModelReply } from "../model.ts";
 import { countOf, objectOf, objectsOf, textOf } from "../wire-values.ts";
 import { callsIn } from "./forms.ts";
@@ -38,10 +38,7 @@ export class CandidateAssembly {
   finish(): ModelOutcome {
     const reason = this.#finishReason;
     const ending = this.#isPromptBlocked ? "refused" : ENDINGS.find(([reasons]) => reasons.test(reason))?.[1];
-    if (ending === undefined) {
-      const gaveUp = `The model gave up on its reply, with the reason "${reason}".`;
-      return failure("transient", reason === "" ? "The model's response ended before its reply did." : gaveUp);
-    }
+    if (ending === undefined) return reason === "" ? endedEarly() : gaveUp(reason);
     const parts = this.#parts;
     const native = nativeOf(parts);
     const reply = { text: answerText(parts), calls: callsIn(parts), origin: this.#origin, ...(native && { native }) };

@@ -2,12 +2,12 @@ import { APIConnectionTimeoutError, APIError } from "openai";
 import type { Model } from "../../app/types.ts";
 import type { JsonObject } from "../../core/json.ts";
 import { providerFailure } from "../errors.ts";
-import { attempt, END, parsed, payloads } from "../exchange.ts";
+import { attempt, END, payloads } from "../exchange.ts";
 import { failure, timedOut } from "../failure.ts";
 import type { ModelConnection, ModelFailure, ModelOutcome, ModelRequest } from "../model.ts";
 import { originOf } from "../origin.ts";
-import { retryAfterMs } from "../retry-after.ts";
-import { objectOf } from "../wire-values.ts";
+import { withRetryAfter } from "../retry-after.ts";
+import { jsonOf, objectOf } from "../wire-values.ts";
 import { clientFor, OPENAI_HOST } from "./client.ts";
 
 export interface Assembly {
@@ -53,7 +53,7 @@ async function exchange(
   const assembly = protocol.assembly();
   for await (const { event, data } of payloads(response, model.stream)) {
     if (data === END) return assembly.finish(origin, true);
-    const value = parsed(data);
+    const value = jsonOf(data);
     if (value === undefined) return failure("transient", `The response was not ${protocol.title} JSON: ${data}`);
     const chunk = objectOf(value);
     const error = event === "error" ? chunk : protocol.errorWithin(chunk);
@@ -68,7 +68,5 @@ async function exchange(
 function refusal(model: Model, error: unknown): ModelFailure {
   if (error instanceof APIConnectionTimeoutError) return timedOut(model);
   if (!(error instanceof APIError) || error.status === undefined) throw error;
-  const failed = providerFailure(model, error.error, error.status);
-  const waitMs = failed.cause === "permanent" ? undefined : retryAfterMs(error.headers, Date.now());
-  return waitMs === undefined ? failed : { ...failed, retryAfterMs: waitMs };
+  return withRetryAfter(providerFailure(model, error.error, error.status), error.headers);
 }

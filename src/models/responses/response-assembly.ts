@@ -1,5 +1,5 @@
 import type { JsonObject } from "../../core/json.ts";
-import { failure } from "../failure.ts";
+import { endedEarly, failure, gaveUp } from "../failure.ts";
 import type { ModelOutcome, ModelReply } from "../model.ts";
 import { countOf, objectOf, objectsOf, textOf } from "../wire-values.ts";
 import { callsAmong } from "./forms.ts";
@@ -54,12 +54,11 @@ export class ResponseAssembly {
   }
 
   finish(origin: string): ModelOutcome {
-    if (this.#response === undefined) return failure("transient", "The model's response ended before its reply did.");
+    if (this.#response === undefined) return endedEarly();
     const { status, incomplete_details: details, usage } = this.#response;
     const reason = textOf(objectOf(details).reason) || textOf(status);
     const ending = endingOf(reason, this.#items);
-    if (ending === undefined)
-      return failure("transient", `The model gave up on its reply, with the reason "${reason}".`);
+    if (ending === undefined) return gaveUp(reason);
     if (ending === "complete" && this.#itemsBegun > this.#items.length) {
       return failure("transient", "The model's stream left a part of its reply unfinished.");
     }
