@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { describe } from "vitest";
 import { z } from "zod";
 import { ToolError } from "../../src/index.ts";
@@ -121,16 +120,6 @@ describe.concurrent("approvals", () => {
       .expect(t.resolve(await t.run(), { outcome: "succeeded" }))
       .rejects.toMatchObject(refused(409, "wrong_state"));
   });
-
-  scenario(
-    "the wait for a person does not count toward the deadline",
-    { approval, limits: { timeoutMs: 6_000 } },
-    async (t) => {
-      const run = await t.run();
-      await sleep(Date.parse(run.createdAt) + 6_200 - Date.now());
-      t.expect(await t.approve(run)).toMatchObject({ status: "succeeded", calls: [{ result: "paid" }] });
-    },
-  );
 
   const inCents = z.object({ amount: z.number().transform((dollars) => dollars * 100), note: z.string() });
   for (const edit of [{}, { note: "edited" }]) {

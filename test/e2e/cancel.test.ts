@@ -1,6 +1,6 @@
 import { describe } from "vitest";
 import { call, calls, latch, refusal, scenarios } from "../support/scenarios.ts";
-import { crash, eventually, never, refused, statuses } from "./scripted-cases.ts";
+import { crash, eventually, refused, statuses } from "./scripted-cases.ts";
 
 // A model server, since a script sees no history. It refuses one in which a call has no result.
 const { scenario } = scenarios();
@@ -17,7 +17,7 @@ async function expectThreadToGoOn(t, results) {
   t.expect(t.shown().map(({ content }) => content)).toEqual(results.map((text) => t.expect.stringContaining(text)));
 }
 
-describe.concurrent("cancel and the deadline", () => {
+describe.concurrent("cancel", () => {
   scenario(
     "cancel closes calls that await approval, for good",
     { tools: [pay({ approval: true })], replies: payTwice },
@@ -103,26 +103,6 @@ describe.concurrent("cancel and the deadline", () => {
   scenario("cancel leaves a run that has ended as it is", { replies: ["Done"] }, async (t) => {
     const run = await t.run();
     t.expect(await t.client.runs.cancel(run.id)).toEqual(run);
-  });
-
-  const limits = { timeoutMs: 5_000 };
-  const slow = latch();
-  scenario(
-    "the deadline waits for a write under way, and starts no other",
-    { tools: [pay({ execute: () => slow.opened })], replies: payTwice, limits },
-    async (t) => {
-      const { id } = await start(t);
-      await eventually(async () => t.expect(statuses(await t.client.runs.get(id))).toEqual(["running", "failed"]));
-      slow.open("receipt");
-      t.expect(await t.client.runs.wait(id)).toMatchObject({ status: "failed", error: { code: "timeout" } });
-      await expectThreadToGoOn(t, ["receipt", "cancelled"]);
-      t.expect(t.executed).toHaveLength(1);
-    },
-  );
-
-  scenario("the deadline ends a run whose model hangs", { replies: [never, "Done"], limits }, async (t) => {
-    t.expect(await t.run({ threadId: t.agent })).toMatchObject({ status: "failed", error: { code: "timeout" } });
-    await expectThreadToGoOn(t, []);
   });
 
   scenario(

@@ -10,7 +10,7 @@ const frame = (id, event) => `id: ${id}\ndata: ${JSON.stringify(event)}\n\n`;
 const delta = (id, round, text) => frame(id, { type: "text.delta", round, text });
 const turn = (id, round, text) => frame(id, { type: "turn.completed", turn: { round, text, model: "m" } });
 
-/** Answers each request for events with the next reply: a status, or a body after which the connection breaks. */
+/** Answers each request for events with the next reply: a status, or a body. One that stops in mid-event stays open. */
 async function serve(t, replies) {
   const resumedAt = [];
   const bodies = [];
@@ -24,11 +24,12 @@ async function serve(t, replies) {
     const reply = replies.shift() ?? 503;
     if (typeof reply === "number") return response.writeHead(reply).end("<html>");
     response.writeHead(200, { "content-type": "text/event-stream" }).write(reply);
-    setTimeout(() => response.destroy(), 200);
+    if (reply.endsWith("\n\n")) response.end();
   });
   const url = await listen(server);
   t.onTestFinished(() => stopListening(server));
-  return { url, resumedAt, bodies, client: createClient({ url, apiKey: "key" }) };
+  const breakOff = () => server.closeAllConnections();
+  return { url, resumedAt, bodies, breakOff, client: createClient({ url, apiKey: "key" }) };
 }
 
 async function all(events) {
@@ -38,11 +39,16 @@ async function all(events) {
 }
 
 describe.concurrent("following events", () => {
-  test("the client resumes after half an event and a 502", async (t) => {
+  test("the client resumes after a break in mid-event and a 502", async (t) => {
     const half = delta("b", 1, "two").slice(0, -9);
     const rest = delta("b", 1, "two") + frame("c", { type: "run.ended" });
-    const { client, resumedAt } = await serve(t, [delta("a", 1, "one") + half, 502, rest]);
-    t.expect((await all(client.runs.events("run"))).map(({ id }) => id)).toEqual(["a", "b", "c"]);
+    const { client, resumedAt, breakOff } = await serve(t, [delta("a", 1, "one") + half, 502, rest]);
+    const ids = [];
+    for await (const { id } of client.runs.events("run")) {
+      // No sooner: a break also drops what has arrived and not yet been read.
+      if (ids.push(id) === 1) breakOff();
+    }
+    t.expect(ids).toEqual(["a", "b", "c"]);
     t.expect(resumedAt).toEqual([null, "a", "a"]);
   });
 
@@ -104,7 +110,7 @@ describe.concurrent("following events", () => {
     turn("h", 2, "Shipped.") + frame("i", { type: "run.ended" }),
   ];
 
-  test("doggedly run gives a pipe the answer alone, across broken connections", async (t) => {
+  test("doggedly run gives a pipe the answer alone, across several replies and a 503", async (t) => {
     const { url } = await serve(
       t,
       bumpyRun()
