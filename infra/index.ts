@@ -4,6 +4,5 @@ export {
   type ConsumerOptions,
   type CorsOptions,
   FrontDoor,
-  type NetworkOptions,
   type WorkerOptions,
 } from "./props.ts";

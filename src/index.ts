@@ -4,12 +4,11 @@ export { defineTool, type ToolOptions } from "./app/define-tool.ts";
 export { DefinitionError } from "./app/definition-error.ts";
 export type { ModelOptions } from "./app/model-options.ts";
 export { scriptedModel } from "./app/scripted-model.ts";
-export { ToolError, type ToolErrorOptions } from "./app/tool-error.ts";
+export { ToolError } from "./app/tool-error.ts";
 export type {
   Agent,
   App,
   AppEvent,
-  Effect,
   EventContext,
   Reconciliation,
   Script,

@@ -1,6 +1,6 @@
 import { brand, hasBrand } from "./brand.ts";
 
-export interface ToolErrorOptions {
+interface ToolErrorOptions {
   /** Whether another attempt may succeed. Default: false, unless `retryAfterMs` is given. */
   retryable?: boolean | undefined;
   /** How long to wait before that attempt. */

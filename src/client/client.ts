@@ -65,7 +65,7 @@ export type Resolution =
   | { outcome: "failed"; message: string; attempt?: number }
   | { outcome: "retry"; attempt: number };
 
-export type NewApiKey = Pick<ApiKey, "name" | "tenant" | "scopes">;
+type NewApiKey = Pick<ApiKey, "name" | "tenant" | "scopes">;
 
 export interface WaitOptions extends RunOptions {
   /** Go on waiting while the run waits for a person. */

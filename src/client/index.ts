@@ -13,7 +13,6 @@ export type { BatchSettings, NewBatch } from "./batches.ts";
 export {
   type Client,
   createClient,
-  type NewApiKey,
   type NewRun,
   type NewToolCalls,
   type Resolution,

@@ -1,20 +1,46 @@
+import { readFileSync } from "node:fs";
 import { expect, test } from "vitest";
 import manifest from "../../package.json" with { type: "json" };
 
 const ENTRY_POINTS = {
-  ".": [() => import("doggedly"), "DefinitionError ToolError defineAgent defineApp defineTool scriptedModel"],
-  "./cdk": [() => import("doggedly/cdk"), "AgentRuntime FrontDoor"],
-  "./client": [() => import("doggedly/client"), "ApiError ConnectionError createClient"],
-  "./testing": [() => import("doggedly/testing"), "scriptedModel startTestSystem"],
-} as const;
+  ".": {
+    source: "src/index.ts",
+    values: "DefinitionError ToolError defineAgent defineApp defineTool scriptedModel",
+    types: `Agent AgentOptions App AppEvent AppOptions EventContext Json JsonObject ModelOptions Reconciliation Script
+      ScriptView ScriptedReply Tool ToolContext ToolOptions`,
+  },
+  "./cdk": {
+    source: "infra/index.ts",
+    values: "AgentRuntime FrontDoor",
+    types: "AgentRuntimeProps ConsumerOptions CorsOptions WorkerOptions",
+  },
+  "./client": {
+    source: "src/client/index.ts",
+    values: "ApiError ConnectionError createClient",
+    types: `AgentSummary ApiKey AuditEntry Batch BatchPage BatchRow BatchSettings BatchStatus Call CallStatus Client
+      ClientOptions Failure JobResult NewBatch NewRun NewToolCalls Problem Resolution RowResult RowResultPage RowStatus
+      Run RunEvent RunPage RunStatus Turn`,
+  },
+  "./testing": {
+    source: "src/testing/index.ts",
+    values: "scriptedModel startTestSystem",
+    types: "TestSystem TestSystemOptions",
+  },
+};
+
+const namesIn = (text: string): string[] => (text.match(/\b(?!type\b)\w+/g) ?? []).sort();
 
 test("no entry point comes or goes unnoticed", () => {
   expect(Object.keys(manifest.exports)).toEqual([...Object.keys(ENTRY_POINTS), "./package.json"]);
 });
 
 test.each(Object.entries(ENTRY_POINTS))(
-  "no public name of %s comes or goes unnoticed",
-  async (_path, [load, names]) => {
-    expect(Object.keys(await load()).sort()).toEqual(names.split(" "));
+  "no public value or type of %s comes or goes unnoticed",
+  async (_path, { source, values, types }) => {
+    const file = new URL(`../../${source}`, import.meta.url);
+    expect(Object.keys(await import(file.href)).sort()).toEqual(namesIn(values));
+    // Types leave no trace in the loaded module.
+    const lists = readFileSync(file, "utf8").match(/\{[^}]*\}/g) ?? [];
+    expect(namesIn(lists.join())).toEqual(namesIn(`${values} ${types}`));
   },
 );
