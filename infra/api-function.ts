@@ -2,11 +2,11 @@ import { Duration } from "aws-cdk-lib";
 import type { Function as LambdaFunction } from "aws-cdk-lib/aws-lambda";
 import type { ISecret } from "aws-cdk-lib/aws-secretsmanager";
 import type { Construct } from "constructs";
-import { secretIdOf } from "./consumer-function.ts";
 import { apiEntry } from "./entries.ts";
 import { grantAllRecords, grantIndex, grantSecret } from "./grants.ts";
 import { FrontDoor } from "./props.ts";
 import { appEnvironment, createFunction, type Shared } from "./runtime-function.ts";
+import { secretIdOf } from "./secrets.ts";
 
 /** Both outlast `?wait=25`. API Gateway gives up after 30 s, and sends nothing of a reply until it has ended. */
 const TIMING: Record<FrontDoor, { timeoutSeconds: number; holdSeconds: number }> = {

@@ -1,23 +1,18 @@
 import { Duration } from "aws-cdk-lib";
 import type { Function as LambdaFunction } from "aws-cdk-lib/aws-lambda";
-import type { ISecret } from "aws-cdk-lib/aws-secretsmanager";
 import type { Construct } from "constructs";
 import type { Protocol } from "../src/app/types.ts";
 import { loopEntry, workerEntry } from "./entries.ts";
 import { capOf, FULL_DELIVERY, feed } from "./feed.ts";
-import { grantRunRecords, grantSecret, grantSecretNamed, grantSend } from "./grants.ts";
+import { grantRunRecords, grantSend } from "./grants.ts";
 import type { Consumer } from "./manifest.ts";
 import type { AgentRuntimeProps, NetworkOptions, WorkerOptions } from "./props.ts";
 import type { ConsumedQueue } from "./queues.ts";
 import { appEnvironment, createFunction, type FunctionSpec, type Shared } from "./runtime-function.ts";
+import { provideSecrets } from "./secrets.ts";
 
 export function timeoutOf({ timeoutMs }: Pick<Consumer, "timeoutMs">): Duration {
   return Duration.seconds(Math.ceil(timeoutMs / 1000));
-}
-
-/** Secrets Manager can misread an ARN that lacks its suffix, so a secret imported by name goes by name. */
-export function secretIdOf(secret: ISecret): string {
-  return secret.secretFullArn ?? secret.secretName;
 }
 
 /** The loop or a worker, fed by `sources`. */
@@ -59,13 +54,4 @@ function networkOf(runtime: AgentRuntimeProps, own: WorkerOptions): NetworkOptio
   if (own.vpc) return own;
   const { vpcSubnets = runtime.vpcSubnets, securityGroups = runtime.securityGroups } = own;
   return { vpc: runtime.vpc, vpcSubnets, securityGroups };
-}
-
-function provideSecrets(lambda: LambdaFunction, { props, secretPrefix }: Shared, names: readonly string[]): void {
-  const existing = new Map(Object.entries(props.secrets ?? {}).filter(([name]) => names.includes(name)));
-  for (const secret of existing.values()) grantSecret(lambda, secret);
-  for (const name of names) if (!existing.has(name)) grantSecretNamed(lambda, secretPrefix + name);
-  if (existing.size === 0) return;
-  const ids = [...existing].map(([name, secret]) => [name, secretIdOf(secret)]);
-  lambda.addEnvironment("DOGGEDLY_SECRET_IDS", lambda.stack.toJsonString(Object.fromEntries(ids)));
 }

@@ -75,7 +75,7 @@ function openHttpApi(scope: Construct, api: IFunction, props: AgentRuntimeProps)
   ];
   httpApi.addRoutes({ path: "/{proxy+}", methods, integration });
   httpApi.addRoutes({ path: "/", methods: [HttpMethod.GET], integration });
-  acknowledge(httpApi, "APIG4", "The function checks an API key and its scopes on every route but the health check.");
+  acknowledge(httpApi, "APIG4", "The function checks an API key and its scopes on every route that holds data.");
 
   new HttpStage(scope, "HttpStage", {
     httpApi,

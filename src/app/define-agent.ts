@@ -1,4 +1,5 @@
 import { isJsonObject } from "../core/json.ts";
+import { DAY_MS, MINUTE_MS } from "../core/time.ts";
 import { brand, hasBrand } from "./brand.ts";
 import { didYouMean } from "./did-you-mean.ts";
 import { type ModelOptions, modelOf } from "./model-options.ts";
@@ -8,11 +9,9 @@ import {
   aString,
   checkNamesDiffer,
   checkOptions,
-  DAY_MS,
   expecting,
   frozenList,
   listOf,
-  MINUTE_MS,
   matching,
   type Optional,
   type OptionRules,

@@ -1,5 +1,6 @@
 import type { StandardSchemaV1 } from "@standard-schema/spec";
 import type { FromSchema, JSONSchema } from "json-schema-to-ts";
+import { DAY_MS, SECOND_MS } from "../core/time.ts";
 import { brand } from "./brand.ts";
 import { DEFAULT_WORKER, SCOPE_PATTERN, SECRET_NAME_PATTERN, TOOL_NAME_PATTERN, WORKER_NAME_PATTERN } from "./names.ts";
 import {
@@ -8,7 +9,6 @@ import {
   anAttemptCount,
   anAttemptTimeout,
   checkOptions,
-  DAY_MS,
   expecting,
   frozenList,
   listOf,
@@ -16,7 +16,6 @@ import {
   type OptionRules,
   oneOf,
   refuse,
-  SECOND_MS,
   someText,
   subjectOf,
   wholeNumber,

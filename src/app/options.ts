@@ -1,4 +1,5 @@
 import { isJsonObject } from "../core/json.ts";
+import { MINUTE_MS } from "../core/time.ts";
 import { DefinitionError } from "./definition-error.ts";
 import { didYouMean } from "./did-you-mean.ts";
 import { typeOf } from "./problems.ts";
@@ -13,10 +14,6 @@ export interface OptionRules<Options> {
   required: readonly (keyof Options & string)[];
   rules: Record<keyof Options, Rule>;
 }
-
-export const SECOND_MS = 1000;
-export const MINUTE_MS: number = 60 * SECOND_MS;
-export const DAY_MS: number = 24 * 60 * MINUTE_MS;
 
 /** How messages name a definition, even one whose own name is wrong. */
 export function subjectOf(kind: "Tool" | "Agent", options: unknown): string {

@@ -1,6 +1,6 @@
+import { SECOND_MS } from "../core/time.ts";
 import { brand, hasBrand } from "./brand.ts";
 import { DefinitionError } from "./definition-error.ts";
-import { SECOND_MS } from "./options.ts";
 import type { Model, Script } from "./types.ts";
 
 export const MODEL_DEFAULTS: Pick<Model, "stream" | "timeoutMs" | "maxAttempts" | "options"> = {

@@ -5,7 +5,7 @@ import { conclude, followRun, type Target } from "./follow-run.ts";
 import { FOLLOWING_EXITS, serverHelp } from "./help.ts";
 import { hostApp } from "./host-app.ts";
 import { note, oneLine, paint } from "./terminal.ts";
-import { terminalLog } from "./terminal-log.ts";
+import { problemsOnlyLog } from "./terminal-log.ts";
 
 interface RunOptions {
   app?: string;
@@ -62,7 +62,7 @@ async function run(agent: string, input: string, options: RunOptions): Promise<v
 }
 
 async function throwawaySystem(path: string, agentName: string): Promise<ClosableTarget> {
-  const { app, system } = await hostApp(path, { port: 0, log: { ...terminalLog, info: () => {} } });
+  const { app, system } = await hostApp(path, { port: 0, log: problemsOnlyLog });
   const model = app.agents.find((agent) => agent.name === agentName)?.model;
   return {
     client: createClient({ url: system.url, apiKey: system.adminKey }),

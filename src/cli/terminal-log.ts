@@ -11,6 +11,9 @@ export const terminalLog: Log = {
   error: (message, fields) => write("error", message, fields),
 };
 
+/** For a system whose runs are shown in some other way. */
+export const problemsOnlyLog: Log = { ...terminalLog, info: () => {} };
+
 function write(level: keyof Log, message: string, fields: Record<string, unknown> = {}): void {
   const time = paint("dim", new Date().toTimeString().slice(0, 8));
   const line = [time, paint(COLOURS[level], level.padEnd(5)), oneLine(String(message), 1_000)];

@@ -11,7 +11,7 @@ import type { Stored } from "../store/documents.ts";
 import { CURSOR, decodeCursor, encodeCursor } from "./cursor.ts";
 import { AS_USER, agentWithModel, idempotencyConflict, idempotencyKeyOf } from "./lookup.ts";
 import { quoted, Refusal } from "./problem.ts";
-import { type Route, type RouteRequest, route } from "./route.ts";
+import { NO_FIELDS, type Route, type RouteRequest, route } from "./route.ts";
 import { COUNT, listOf, orNull, record, TEXT, view } from "./view-schemas.ts";
 
 type BatchRequest = RouteRequest<unknown, { user?: string }>;
@@ -24,8 +24,7 @@ const SETTINGS = {
   maxTokens: { type: ["integer", "null"], minimum: 1, description: "The batch pauses once it has used this many." },
   limit: { type: ["integer", "null"], minimum: 1, description: "The batch pauses after this many rows." },
 } as const;
-const NO_BODY = { type: "object", properties: {}, additionalProperties: false } as const;
-const ON_BATCH = { scope: "runs", query: { ...NO_BODY, properties: AS_USER }, response: view("Batch") } as const;
+const ON_BATCH = { scope: "runs", query: { ...NO_FIELDS, properties: AS_USER }, response: view("Batch") } as const;
 
 async function batchOf({ services, caller, query, param }: BatchRequest): Promise<Stored<BatchHead>> {
   const batch = await findBatch(services, { tenant: caller.tenant, batchId: param("id") });
@@ -40,7 +39,11 @@ async function batchToFeed(request: BatchRequest): Promise<Stored<BatchHead>> {
   throw new Refusal(403, "forbidden", "This needs every scope of the key that made the batch.");
 }
 
-async function respond({ services }: BatchRequest, batch: Stored<BatchHead>, change: BatchChange): Promise<Response> {
+async function respondToChange(
+  { services }: BatchRequest,
+  batch: Stored<BatchHead>,
+  change: BatchChange,
+): Promise<Response> {
   return Response.json(await viewBatch(services, await controlBatch(services, batch, change)));
 }
 
@@ -90,7 +93,7 @@ const list = route(
     summary: "List batches, newest first",
     response: record({ batches: listOf(view("Batch")), cursor: orNull(TEXT) }),
     scope: "runs",
-    query: { ...NO_BODY, properties: { user: NAME, cursor: CURSOR } },
+    query: { ...NO_FIELDS, properties: { user: NAME, cursor: CURSOR } },
   },
   async ({ services, caller, query }) =>
     Response.json(encodeCursor(await listBatches(services, caller.tenant, query.user, decodeCursor(query.cursor)))),
@@ -115,7 +118,7 @@ const rows = route(
           type: "array",
           minItems: 1,
           maxItems: MAX_PAGE_ROWS,
-          items: { ...NO_BODY, properties: { id: NAME, input: RUN_FIELDS.input }, required: ["input"] },
+          items: { ...NO_FIELDS, properties: { id: NAME, input: RUN_FIELDS.input }, required: ["input"] },
         },
       },
       required: ["offset", "rows"],
@@ -140,7 +143,7 @@ const results = route(
     response: record({ results: listOf(view("RowResult")), next: orNull(COUNT) }),
     scope: "runs",
     query: {
-      ...NO_BODY,
+      ...NO_FIELDS,
       properties: {
         from: { type: "integer", minimum: 0, default: 0 },
         limit: { type: "integer", minimum: 1, maximum: MAX_PAGE_ROWS, default: 100 },
@@ -153,7 +156,7 @@ const results = route(
 );
 
 function starting(verb: "start" | "resume", summary: string): Route {
-  const body = { ...NO_BODY, properties: SETTINGS } as const;
+  const body = { ...NO_FIELDS, properties: SETTINGS } as const;
   return route({ ...ON_BATCH, method: "POST", path: `/v1/batches/:id/${verb}`, summary, body }, async (request) => {
     const batch = await batchToFeed(request);
     if (verb === "resume" && batch.value.state === "uploading")
@@ -162,16 +165,16 @@ function starting(verb: "start" | "resume", summary: string): Route {
       Object.entries(request.body).map(([name, value]) => [name, value ?? undefined]),
     );
     // A start that is sent again must not undo a pause.
-    return respond(request, batch, (head, moment) =>
+    return respondToChange(request, batch, (head, moment) =>
       verb === "resume" || head.state === "uploading" ? resume(head, settings, moment) : undefined,
     );
   });
 }
 
 const pausing = route(
-  { ...ON_BATCH, method: "POST", path: "/v1/batches/:id/pause", summary: "Start no more rows", body: NO_BODY },
+  { ...ON_BATCH, method: "POST", path: "/v1/batches/:id/pause", summary: "Start no more rows", body: NO_FIELDS },
   async (request) =>
-    respond(request, await batchOf(request), (head, moment) =>
+    respondToChange(request, await batchOf(request), (head, moment) =>
       pause(head, { code: "requested", message: "Paused on request." }, moment),
     ),
 );
@@ -182,9 +185,9 @@ const cancelling = route(
     method: "POST",
     path: "/v1/batches/:id/cancel",
     summary: "Cancel every row that has not ended",
-    body: NO_BODY,
+    body: NO_FIELDS,
   },
-  async (request) => respond(request, await batchOf(request), cancel),
+  async (request) => respondToChange(request, await batchOf(request), cancel),
 );
 
 const retrying = route(
@@ -194,7 +197,7 @@ const retrying = route(
     path: "/v1/batches/:id/retry",
     summary: "Run the failed rows again",
     startsWork: true,
-    body: NO_BODY,
+    body: NO_FIELDS,
   },
   async (request) => {
     const { services } = request;
@@ -208,7 +211,7 @@ const retrying = route(
       );
     }
     const key = digest(idempotencyKeyOf(request) ?? services.newToken()).slice(0, 16);
-    return respond(request, batch, (head, moment) => retryFailed(head, key, moment));
+    return respondToChange(request, batch, (head, moment) => retryFailed(head, key, moment));
   },
 );
 

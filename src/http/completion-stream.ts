@@ -7,6 +7,7 @@ import { followRun } from "../engine/follow-run.ts";
 import { viewRun } from "../engine/read-runs.ts";
 import type { Services } from "../engine/services.ts";
 import { answerOf, envelopeOf, errorOf, usageOf } from "./completion-reply.ts";
+import { eventStreamResponse } from "./event-stream.ts";
 import { Refusal, refusalOf } from "./problem.ts";
 
 export interface PendingAnswer {
@@ -37,9 +38,7 @@ export async function streamCompletion(
     },
     cancel: (): void => cancelled.abort(),
   });
-  return new Response(body.pipeThrough(new TextEncoderStream()), {
-    headers: { "content-type": "text/event-stream; charset=utf-8", "cache-control": "no-store, no-transform" },
-  });
+  return eventStreamResponse(body);
 }
 
 /** Until the run ends or waits, or the hold is over. Returns the run, and no success whose text it has not yielded. */

@@ -2,6 +2,7 @@ import { parseEventId } from "../core/event-cursor.ts";
 import { SECOND_MS } from "../core/time.ts";
 import { followRun, type IdentifiedEvent } from "../engine/follow-run.ts";
 import type { Services } from "../engine/services.ts";
+import { eventStreamResponse } from "./event-stream.ts";
 import { AS_USER, headOf } from "./lookup.ts";
 import { quoted, Refusal, refusalOf } from "./problem.ts";
 import { type Route, route } from "./route.ts";
@@ -47,9 +48,7 @@ const events = route(
     const cancelled = new AbortController();
     const signal = AbortSignal.any([request.signal, cancelled.signal]);
     const followed = followRun(services, head, { cursor, signal, holdMs: services.eventHoldMs ?? DEFAULT_HOLD_MS });
-    return new Response(eventStream(services, followed, cancelled).pipeThrough(new TextEncoderStream()), {
-      headers: { "content-type": "text/event-stream; charset=utf-8", "cache-control": "no-store, no-transform" },
-    });
+    return eventStreamResponse(eventStream(services, followed, cancelled));
   },
 );
 

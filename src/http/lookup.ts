@@ -37,7 +37,7 @@ export function agentOf(app: App, name: string): Agent {
   const agent = agentNamed(app, name);
   if (agent) return agent;
   const names = app.agents.map((known) => known.name);
-  const hint = didYouMean(name.slice(0, 100), names) || ` The agents are: ${names.join(", ")}.`;
+  const hint = didYouMean(name, names) || ` The agents are: ${names.join(", ")}.`;
   throw new Refusal(404, "unknown_agent", `There is no agent ${quoted(name)}.${hint}`);
 }
 

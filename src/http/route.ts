@@ -20,7 +20,7 @@ export interface RouteRequest<Body, Query> {
 }
 
 interface Description {
-  method: "GET" | "POST" | "PUT" | "DELETE";
+  method: "GET" | "POST" | "DELETE";
   /** With `:name` for a parameter. */
   path: string;
   summary: string;
@@ -43,12 +43,12 @@ export interface Route extends Description {
   respond(services: ApiServices, caller: Caller, http: Context): Promise<Response>;
 }
 
-const NOTHING = { type: "object", properties: {}, additionalProperties: false } as const;
+export const NO_FIELDS = { type: "object", properties: {}, additionalProperties: false } as const;
 
 /** A route is data, so that the schemas which validate its requests can also document it. */
 export function route<
-  const BodySchema extends JSONSchema & object = typeof NOTHING,
-  const QuerySchema extends JSONSchema & object = typeof NOTHING,
+  const BodySchema extends JSONSchema & object = typeof NO_FIELDS,
+  const QuerySchema extends JSONSchema & object = typeof NO_FIELDS,
   Body = FromSchema<BodySchema>,
   Query = FromSchema<QuerySchema>,
 >(
@@ -56,7 +56,7 @@ export function route<
   handle: (request: RouteRequest<NoInfer<Body>, NoInfer<Query>>) => Promise<Response>,
 ): Route {
   const body = definition.body && compileSchema(definition.body);
-  const query = compileSchema(definition.query ?? NOTHING);
+  const query = compileSchema(definition.query ?? NO_FIELDS);
   return {
     ...definition,
     body,

@@ -85,11 +85,8 @@ const list = route(
       additionalProperties: false,
     },
   },
-  async ({ services, caller, query: { cursor, ...filter } }) => {
-    return Response.json(
-      encodeCursor(await listRuns(services, caller.tenant, { ...filter, before: decodeCursor(cursor) })),
-    );
-  },
+  async ({ services, caller, query: { cursor, ...filter } }) =>
+    Response.json(encodeCursor(await listRuns(services, caller.tenant, { ...filter, before: decodeCursor(cursor) }))),
 );
 
 const audit = route(

@@ -5,6 +5,7 @@ import { newToken } from "../aws/tokens.ts";
 import type { Secrets, Services } from "../engine/services.ts";
 import type { Queues } from "../queue/queues.ts";
 import type { Table } from "../store/table.ts";
+import { gated } from "./gate.ts";
 
 export interface LocalServices extends Services {
   /**
@@ -49,13 +50,7 @@ export function localServices(table: Table, queues: Queues, log: Log | undefined
     };
 
   return {
-    table: {
-      get: (key) => unlessHalted(() => table.get(key)),
-      put: (item, expectedRev) => unlessHalted(() => table.put(item, expectedRev)),
-      query: (range) => unlessHalted(() => table.query(range)),
-      queryIndex: (index, range) => unlessHalted(() => table.queryIndex(index, range)),
-    },
-    queues: { send: (messages) => unlessHalted(() => queues.send(messages)) },
+    ...gated({ table, queues }, unlessHalted),
     clock: { now: systemClock.now, after },
     newToken,
     log: { info: logAt("info"), warn: logAt("warn"), error: logAt("error") },

@@ -1,4 +1,5 @@
 import type { MessageHandler, Services } from "../engine/services.ts";
+import { gated } from "./gate.ts";
 
 /** Covers the hop between one interactive invocation and the next. */
 const LINGER_MS = 100;
@@ -36,18 +37,6 @@ export function rightOfWay(): RightOfWay {
         claimedUntil = Date.now() + LINGER_MS;
       }
     },
-    yielding: (services) => {
-      const { table, queues } = services;
-      return {
-        ...services,
-        table: {
-          get: (key) => inTurn(() => table.get(key)),
-          put: (item, expectedRev) => inTurn(() => table.put(item, expectedRev)),
-          query: (range) => inTurn(() => table.query(range)),
-          queryIndex: (index, range) => inTurn(() => table.queryIndex(index, range)),
-        },
-        queues: { send: (messages) => inTurn(() => queues.send(messages)) },
-      };
-    },
+    yielding: (services) => ({ ...services, ...gated(services, inTurn) }),
   };
 }

@@ -5,7 +5,7 @@ import { didYouMean } from "../app/did-you-mean.ts";
 import { modelOf } from "../app/model-options.ts";
 import { anObject, checkOptions, type OptionRules, refuse } from "../app/options.ts";
 import type { Agent, App, Log } from "../app/types.ts";
-import { terminalLog } from "../cli/terminal-log.ts";
+import { problemsOnlyLog } from "../cli/terminal-log.ts";
 import { type Client, createClient, type NewRun } from "../client/client.ts";
 import type { Run } from "../client/views.ts";
 import { startLocalSystem } from "../local/system.ts";
@@ -43,7 +43,7 @@ export async function startTestSystem(app: App, options: TestSystemOptions = {})
   if (!isApp(app)) throw new DefinitionError(`${SUBJECT} takes an app made by defineApp.`);
   checkOptions(SUBJECT, options, RULES);
   checkSchemas(app);
-  const { models = {}, secrets = {}, log = { ...terminalLog, info: (): void => {} } } = options;
+  const { models = {}, secrets = {}, log = problemsOnlyLog } = options;
   const { url, adminKey, close } = await startLocalSystem({ app: withModels(app, models), secrets, log });
   const client = createClient({ url, apiKey: adminKey });
   return {
