@@ -91,10 +91,14 @@ function afterSetback(stored: CallRecord, setback: Setback, policy: Policy, jitt
     setback.retryable && hasAttemptsLeft && mayBeRepeated(call)
       ? retry(call, now + delayMs(setback, attempts, jitter), now)
       : fail(call, setback.error, now);
-  if (next.state !== "reconciling" || policy?.reconcile) return next;
-  // A person's word counts at once, so they are asked only when the request has had its time to land.
-  const askAt = Math.min(call.quietAt ?? now, now + (policy?.settleMs ?? Number.POSITIVE_INFINITY));
-  return askAt > now ? { ...next, dueAt: askAt } : askPerson(next, now);
+  return next.state !== "reconciling" || policy?.reconcile ? next : leaveToPerson(next, policy, now);
+}
+
+/** A person's word counts at once, so they are asked only when the last request has had its time to land. */
+export function leaveToPerson(call: CallRecord, policy: Policy, now: number): CallRecord {
+  const endedAt = call.trail.findLast((step) => step.type === "attempt_failed")?.at ?? now;
+  const askAt = Math.min(call.quietAt ?? now, endedAt + (policy?.settleMs ?? Number.POSITIVE_INFINITY));
+  return askAt > now ? { ...call, dueAt: askAt } : askPerson(call, now);
 }
 
 /** A hook gave no answer before anything ran, so trying again is always safe. */

@@ -4,7 +4,7 @@ import { succeed, UNSTARTED } from "./call.ts";
 import { digest } from "./ids.ts";
 import { isJsonObject, type Json } from "./json.ts";
 import type { CallRecord, Inheritance } from "./records.ts";
-import { requestAt } from "./round.ts";
+import { isComplete, requestAt } from "./round.ts";
 import type { WholeRun } from "./run-view.ts";
 import { transcriptOf } from "./transcript.ts";
 
@@ -36,7 +36,7 @@ export function inheritanceOf({ start, rounds }: WholeRun): Inheritance | undefi
     }
   }
   if (Object.keys(writes).length === 0) return undefined;
-  const history = transcriptOf(rounds.filter(({ calls }) => calls.length > 0));
+  const history = transcriptOf(rounds.filter((round) => round.calls.length > 0 && isComplete(round)));
   return { writes, history: [...(start?.inheritance?.history ?? []), ...history] };
 }
 

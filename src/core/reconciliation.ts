@@ -10,11 +10,13 @@ const MAX_ASKS = 5;
 export type Finding =
   { kind: "happened"; result: ToolResult } | { kind: "did_not_happen" | "cannot_tell" | "no_answer" };
 
+export function mayAsk(call: CallRecord, tool: Tool): boolean {
+  return tool.reconcile !== undefined && (call.hookFailures ?? 0) < MAX_ASKS;
+}
+
 /** Counted before asking, so that a `reconcile` which kills its worker still ends with a person. */
-export function beginAsking(call: CallRecord, tool: Tool | undefined, now: number): CallRecord {
-  const asks = call.hookFailures ?? 0;
-  if (!tool?.reconcile || asks >= MAX_ASKS) return askPerson(call, now);
-  return move(call, { hookFailures: asks + 1, dueAt: now + tool.timeoutMs + SECOND_MS }, now);
+export function beginAsking(call: CallRecord, tool: Tool, now: number): CallRecord {
+  return move(call, { hookFailures: (call.hookFailures ?? 0) + 1, dueAt: now + tool.timeoutMs + SECOND_MS }, now);
 }
 
 export function afterFinding(

@@ -92,14 +92,12 @@ export function wakeWhileRunning(state: RunState, now: number): number {
 export function lastMovedAt(state: RunState, now: number): number {
   const { head, last } = state;
   const steps = last?.calls.map((call) => call.trail.at(-1)?.at) ?? [];
-  const times = [last?.turn.at, ...steps, currentLease(state)?.until, head.stop?.at, head.endedAt];
-  return Math.max(head.createdAt, ...times.map((at = 0) => (at <= now ? at : 0)));
+  const { until = 0 } = currentLease(state) ?? {};
+  const times = [last?.turn.at, ...steps, until <= now ? until : 0, head.stop?.at, head.endedAt];
+  return Math.max(head.createdAt, ...times.map((at = 0) => at));
 }
 
-/**
- * The longer a run has stood still, the later its next sweep, but never past something that falls due. A count of
- * sweeps would not do: restarts and long rounds add to it while the run is moving.
- */
+/** The longer a run has stood still, the later its next sweep, but never past something that falls due. */
 export function wakeAfterSweep(state: RunState, jitter: string, now: number): number {
   const { head, last } = state;
   // Hints at a long line of bulk runs would only make it longer.
@@ -107,6 +105,9 @@ export function wakeAfterSweep(state: RunState, jitter: string, now: number): nu
   // A blocked call's timer is itself only a fallback.
   const timers = last ? dueCalls(last).flatMap(({ position, at }) => (last.calls[position]?.blockedBy ? [] : at)) : [];
   if (statusOf(state) !== "waiting") timers.push(runDeadline(state, now));
+  const lease = currentLease(state);
+  // By then its holder has stored a turn, or its wait is over.
+  if (lease && lease.until > now) timers.push(lease.until + jittered(WAKE_INTERVAL_MS, jitter));
   const backedOff = now + jittered(clamp(now - lastMovedAt(state, now), WAKE_INTERVAL_MS, capMs), jitter);
   return Math.min(backedOff, ...timers.filter((at) => at > now));
 }

@@ -5,7 +5,7 @@ import { fail, move, succeed } from "../core/call.ts";
 import { requestApproval } from "../core/decisions.ts";
 import { digest } from "../core/ids.ts";
 import type { CallRecord, KeyClaim, RunStart } from "../core/records.ts";
-import { hasItsTurn, requestAt } from "../core/round.ts";
+import { deadlineOf, hasItsTurn, requestAt } from "../core/round.ts";
 import { clamp, MINUTE_MS, SECOND_MS } from "../core/time.ts";
 import { claimKey, isKeyFree, type KeyStanding, updateKey } from "./business-keys.ts";
 import { type CallSite, type Committed, recordAt } from "./commit.ts";
@@ -48,6 +48,8 @@ export async function admit(visit: Visit, site: CallSite, tool: Tool, start: Run
   if (!keyed || "won" in keyed) return keyed;
   const admitted = { ...underPolicy(recordAt(keyed), tool), arguments: cleared.frozen };
   if (cleared.needsApproval) return commit(keyed, requestApproval(admitted, tool.approvalTimeoutMs, clock.now()));
+  // The hooks take time. The worker's next look hands the call to the loop.
+  if (clock.now() >= deadlineOf(keyed.round, clock.now())) return { won: false, site: keyed };
   return execute(visit, keyed, admitted, { tool, args: cleared.args, surroundings });
 }
 

@@ -6,8 +6,7 @@ import { DAY_MS } from "../core/time.ts";
 import { contention, type Placement, readDocument, swapDocument, updateDocument } from "../store/documents.ts";
 import { businessKeyKey, stepKey } from "../store/layout.ts";
 import type { StoredRound } from "../store/runs.ts";
-import type { AgentRun, Dispatch } from "./send.ts";
-import { send } from "./send.ts";
+import { type AgentRun, type Dispatch, send } from "./send.ts";
 import type { Services } from "./services.ts";
 
 const KEY_LIFETIME_MS = 30 * DAY_MS;

@@ -18,7 +18,7 @@ export interface Conversation {
 
 /** Settled records never change, so a warm loop keeps them and reads only what is new. */
 export interface Conversations {
-  /** A guess saves a read. It is made only when the next step is the lease, whose write fails if the guess was wrong. */
+  /** A guessed head saves a read. It is returned only when a turn is next, whose lease fails if the guess was wrong. */
   readRun(run: RunRef, options: { mayGuess: boolean }): Promise<StoredRun | undefined>;
   /** For a run whose last round is complete. */
   load(run: StoredRun): Promise<Conversation>;

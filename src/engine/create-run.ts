@@ -4,7 +4,7 @@ import { callersTurn } from "../core/callers-turn.ts";
 import { keepUntil } from "../core/expiry.ts";
 import { addressOf, digest, isBulk, runIdOf, threadOf } from "../core/ids.ts";
 import type { Errand, RequestKeyRecord, RunHead, RunStart } from "../core/records.ts";
-import { dueCalls, isComplete, type Round } from "../core/round.ts";
+import { isComplete, type Round } from "../core/round.ts";
 import { BULK_PATIENCE_MS, hasEnded, WAKE_INTERVAL_MS } from "../core/run.ts";
 import type { RequestedCall } from "../models/model.ts";
 import { contention, readDocument, readDocuments, type Stored, swapDocument } from "../store/documents.ts";
@@ -12,7 +12,7 @@ import { headsOf, placeHead, requestKeyKey, stepKey } from "../store/layout.ts";
 import { freshRound, readHead, withLastRound } from "../store/runs.ts";
 import { finishRun } from "./finish.ts";
 import { logCall, logEntry } from "./journal.ts";
-import { type Dispatch, send, toCall, toLoop, unlessItFails } from "./send.ts";
+import { type Dispatch, send, toDueCalls, toLoop, unlessItFails } from "./send.ts";
 import type { AppServices } from "./services.ts";
 
 export interface RunRequest {
@@ -105,7 +105,7 @@ export async function storeRun(
   if (!isMine) return accept(services, "repeat", stored.value, hintsForRepeat(services, request, stored.value));
   logEntry(services, head, createdEntry(start, now));
   if (round) for (const position of round.calls.keys()) logCall(services, head, round, position, 0);
-  const calls = round && !isComplete(round) && dueCalls(round).map((due) => toCall(services, head, round, due));
+  const calls = round && !isComplete(round) && toDueCalls(services, head, round);
   return accept(services, "created", stored.value, calls || [toLoop(services, head)]);
 }
 

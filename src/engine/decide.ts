@@ -18,8 +18,11 @@ export async function decideCall(
 ): Promise<string | undefined> {
   const { clock } = services;
   // A run that has waited long is seldom swept. Should this request die after the decision, a sweep is now near.
+  // A wake time that is nearer still is moved too, or a sweep just before the decision would put it off again.
   const soon = clock.now() + WAKE_INTERVAL_MS;
-  await updateHead(services, run, (head) => ((head.wakeAt ?? 0) > soon ? { ...head, wakeAt: soon } : undefined));
+  await updateHead(services, run, (head) =>
+    head.status === "waiting" || (head.wakeAt ?? 0) > soon ? { ...head, wakeAt: soon } : undefined,
+  );
 
   const request = services.newToken();
   let refusal: string | undefined;

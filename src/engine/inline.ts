@@ -8,7 +8,7 @@ import { toolNamed } from "../core/turn.ts";
 import { freshRound, readHead, type StoredRound } from "../store/runs.ts";
 import type { CallSite } from "./commit.ts";
 import { attempt } from "./execution.ts";
-import type { Leased } from "./lease.ts";
+import { keepLease, type Leased } from "./lease.ts";
 import { screenInTime } from "./screening.ts";
 import type { AppServices } from "./services.ts";
 import { setbackOf } from "./tool-context.ts";
@@ -30,31 +30,41 @@ export interface InlineRound {
  * Makes the first attempt of a round's inline reads before its turn is stored, and puts their records in the turn.
  * A crash loses both, which costs a model call and repeats only reads. Whatever is left takes the queue as usual.
  */
-export async function withInlineResults(services: AppServices, planned: Turn, inline: InlineRound): Promise<Turn> {
-  const { clock } = services;
-  const { leased, agent, start, endsAt } = inline;
+export async function withInlineResults(
+  services: AppServices,
+  planned: Turn,
+  { leased, agent, start, endsAt }: InlineRound,
+): Promise<{ turn: Turn; leased: Leased }> {
   let round = freshRound(planned, Number.POSITIVE_INFINITY);
   const open = round.calls.flatMap((call, position) =>
     isSettled(call) ? [] : { position, tool: toolNamed(agent, requestAt(round, position).name) },
   );
   // A queued neighbour must not wait for these. And on a later attempt, one of them may be what killed the last.
-  if (!open.every(isSimple) || leased.lease.attempts > 1) return planned;
+  if (!open.every(isSimple) || leased.lease.attempts > 1) return { turn: planned, leased };
 
   for (;;) {
     const wave = open.filter(({ position }) => round.calls[position] === UNSTARTED && hasItsTurn(round, position));
-    const now = clock.now();
+    const now = services.clock.now();
     const neededMs = Math.max(...wave.map(({ tool }) => tool.timeoutMs)) + HOOK_LIMIT_MS + COMMIT_MS;
-    if (wave.length === 0 || now >= planned.deadlineAt || endsAt - now < neededMs) return round.turn;
-    if (now - leased.checkedAt > CANCEL_LAG_MS) {
-      const head = await readHead(services, leased.run.head).catch(() => undefined);
-      if (!head || head.value.stop || head.value.endedAt) return round.turn;
-      leased.checkedAt = now;
-    }
+    if (wave.length === 0 || now >= planned.deadlineAt || endsAt - now < neededMs) break;
+    const cleared = await clearToRead(services, leased, neededMs).catch(() => undefined);
+    if (!cleared) break;
+    leased = cleared;
     const records = await Promise.all(
-      wave.map(({ position, tool }) => firstAttempt(services, { run: leased.run.head, round, position }, tool, start)),
+      wave.map(({ position, tool }) => firstAttempt(services, { run: cleared.run.head, round, position }, tool, start)),
     );
     round = withRecords(round, new Map(wave.map(({ position }, at) => [position, records[at]])));
   }
+  return { turn: round.turn, leased };
+}
+
+/** `undefined` if the run is stopping or has gone to another loop. Slow reads must not pass for a crash. */
+async function clearToRead(services: AppServices, from: Leased, forMs: number): Promise<Leased | undefined> {
+  const leased = await keepLease(services, from, forMs);
+  const now = services.clock.now();
+  if (!leased || now - leased.checkedAt <= CANCEL_LAG_MS) return leased;
+  const head = await readHead(services, leased.run.head);
+  return head && !head.value.stop && !head.value.endedAt ? { ...leased, checkedAt: now } : undefined;
 }
 
 /** An approval or a business key needs the call's record stored first. */

@@ -4,13 +4,12 @@ import { isCallersTurn } from "../core/callers-turn.ts";
 import { mayHaveLostRecords } from "../core/expiry.ts";
 import { type HintOf, parseHint } from "../core/hints.ts";
 import { untoldSteps } from "../core/notices.ts";
-import { dueCalls } from "../core/round.ts";
 import { needOf, statusOf } from "../core/run.ts";
 import { contention } from "../store/documents.ts";
 import type { StoredRun } from "../store/runs.ts";
 import { createConversations } from "./conversations.ts";
 import { endRun, finishRun, sendErrands } from "./finish.ts";
-import { refOf, send, toCall, toOnEvent } from "./send.ts";
+import { refOf, send, toDueCalls, toOnEvent } from "./send.ts";
 import type { LoopServices, MessageHandler } from "./services.ts";
 import { repairStatus } from "./status.ts";
 import { stopRun } from "./stop.ts";
@@ -50,10 +49,7 @@ async function advance(looper: Looper, run: StoredRun, hint: HintOf<"run">, ends
     case "calls":
       if (!hint.repair && need.round.turn.hint !== hint.id) return true;
       if (statusOf(run) !== head.status) await repairStatus(services, head);
-      await send(
-        services,
-        dueCalls(need.round).map((due) => toCall(services, head, need.round, due)),
-      );
+      await send(services, toDueCalls(services, head, need.round));
       return true;
     case "patience":
       if (!hint.repair && need.lease.hint !== hint.id) return true;

@@ -1,6 +1,7 @@
 import type { Tool } from "../app/types.ts";
 import { argumentsOf } from "../core/arguments.ts";
-import { afterFinding, beginAsking, type Finding } from "../core/reconciliation.ts";
+import { leaveToPerson } from "../core/attempt.ts";
+import { afterFinding, beginAsking, type Finding, mayAsk } from "../core/reconciliation.ts";
 import type { RunStart } from "../core/records.ts";
 import { toResult } from "../core/result.ts";
 import { requestAt } from "../core/round.ts";
@@ -19,9 +20,11 @@ export async function reconcile(
 ): Promise<Committed> {
   const { services } = visit;
   const askedAt = services.clock.now();
-  const begun = await visit.commit(from, beginAsking(recordAt(from), tool, askedAt));
+  const doubted = recordAt(from);
+  if (!tool || !mayAsk(doubted, tool)) return visit.commit(from, leaveToPerson(doubted, tool, askedAt));
+  const begun = await visit.commit(from, beginAsking(doubted, tool, askedAt));
+  if (!begun.won) return begun;
   const asking = recordAt(begun.site);
-  if (!begun.won || !tool || asking.state !== "reconciling") return begun;
 
   const finding = await ask(services, begun.site, tool, start);
   // The finding is about the attempts that had been made when it was asked for, and no others.

@@ -3,7 +3,7 @@ import type { App } from "../app/types.ts";
 import type { Hint, HintOf } from "../core/hints.ts";
 import { isBulk, type RunRef } from "../core/ids.ts";
 import type { RunHead } from "../core/records.ts";
-import { type DueCall, type Round, requestAt } from "../core/round.ts";
+import { type DueCall, dueCalls, type Round, requestAt } from "../core/round.ts";
 import { toolNamed } from "../core/turn.ts";
 import { MAX_DELAY_SECONDS, type WorkQueue } from "../queue/queues.ts";
 import type { Services } from "./services.ts";
@@ -35,6 +35,10 @@ export function toCall(services: MaybeAppServices, run: AgentRun, round: Round, 
   const queue = app ? queueOfTool(toolNamed(agentNamed(app, run.agent), requestAt(round, position).name)) : "loop";
   const hint: Hint = { kind: "call", id: services.newToken(), ...refOf(run), round: round.turn.round, position };
   return { queue, hint, notBefore: at };
+}
+
+export function toDueCalls(services: MaybeAppServices, run: AgentRun, round: Round): Dispatch[] {
+  return dueCalls(round).map((due) => toCall(services, run, round, due));
 }
 
 export function toOnEvent(services: Services, run: RunRef, round?: number): Dispatch {

@@ -1,6 +1,6 @@
 import { askPerson, stopCall } from "../core/call.ts";
 import type { CallRecord, RunEnd } from "../core/records.ts";
-import { dueCalls, isComplete } from "../core/round.ts";
+import { isComplete } from "../core/round.ts";
 import { hasEnded, statusOf, wakeWhileRunning } from "../core/run.ts";
 import { MINUTE_MS } from "../core/time.ts";
 import { contention } from "../store/documents.ts";
@@ -9,7 +9,7 @@ import { closeKeys } from "./business-keys.ts";
 import { updateCall } from "./commit.ts";
 import { endRun, finishRun } from "./finish.ts";
 import { logEntry } from "./journal.ts";
-import { type MaybeAppServices, send, toCall } from "./send.ts";
+import { type MaybeAppServices, send, toDueCalls } from "./send.ts";
 import { repairStatus } from "./status.ts";
 
 /** With no worker in this long, the workers are broken, and a call that is in doubt goes to a person without them. */
@@ -33,13 +33,7 @@ export async function stopRun(services: MaybeAppServices, from: StoredRun, end: 
       await repairStatus(services, head);
       // A write may have settled while its neighbours were still open, and so have woken nobody.
       const fresh = await readRun(services, head);
-      if (fresh?.last && !isComplete(fresh.last)) {
-        const round = fresh.last;
-        return send(
-          services,
-          dueCalls(round).map((due) => toCall(services, head, round, due)),
-        );
-      }
+      if (fresh?.last && !isComplete(fresh.last)) return send(services, toDueCalls(services, head, fresh.last));
     } else if (await endRun(services, { ...run, last }, stop.end)) return;
     run = await readRun(services, head);
   }
@@ -66,7 +60,8 @@ async function stopCalls(
 ): Promise<StoredRound> {
   const change = (call: CallRecord): CallRecord | undefined => {
     const now = services.clock.now();
-    const isAbandoned = call.stopping && now > Math.max(stoppedAt, call.dueAt ?? now) + WORKER_SILENCE_MS;
+    const givenUpAt = Math.max(stoppedAt, call.dueAt ?? now) + WORKER_SILENCE_MS;
+    const isAbandoned = call.stopping && now > Math.max(givenUpAt, call.quietAt ?? 0);
     return isAbandoned ? askPerson({ ...call, doubtFrom: call.doubtFrom ?? call.attempts }, now) : stopCall(call, now);
   };
   let round = seen;

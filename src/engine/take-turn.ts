@@ -1,20 +1,21 @@
 import type { Agent, Model } from "../app/types.ts";
 import { isBulk } from "../core/ids.ts";
 import type { Lease, RunEnd, Turn } from "../core/records.ts";
-import { dueCalls, isComplete, workMsOf } from "../core/round.ts";
+import { isComplete, workMsOf } from "../core/round.ts";
 import { currentLease, failure, limitReached, runDeadline } from "../core/run.ts";
 import { SECOND_MS } from "../core/time.ts";
 import { nextTurn, withReply } from "../core/turn.ts";
-import { freshRound, type StoredRun } from "../store/runs.ts";
+import { freshRound, readHead, type StoredRun } from "../store/runs.ts";
 import { askOnce, withCheckedOutput } from "./ask-model.ts";
 import { closeKeys } from "./business-keys.ts";
 import { commitTurn } from "./commit.ts";
 import type { Conversation, Conversations } from "./conversations.ts";
 import { endRun, finishRun } from "./finish.ts";
 import { withInlineResults } from "./inline.ts";
-import { afterFailure, keepLease, type Leased, takeLease, waitsForRate } from "./lease.ts";
+import { keepLease, type Leased, takeLease } from "./lease.ts";
 import { startLiveText } from "./live-text.ts";
-import { send, toCall, toLoop } from "./send.ts";
+import { afterFailure, waitsForRate } from "./model-waits.ts";
+import { send, toDueCalls, toLoop } from "./send.ts";
 import type { LoopServices } from "./services.ts";
 import { agentNamed } from "./topology.ts";
 
@@ -45,10 +46,10 @@ export async function takeTurns(looper: Looper, from: StoredRun, invocation: Inv
   const agent = agentNamed(services.app, from.head.agent);
   const model = agent?.model;
   if (!model) {
-    return endRun(services, from, failure("model_error", "A deploy has removed this run's agent or its model."));
+    return endUnasked(services, from, failure("model_error", "A deploy has removed this run's agent or its model."));
   }
   const limit = limitReached(from.last, agent.limits) ?? outOfAttempts(currentLease(from), model);
-  if (limit) return endRun(services, from, limit);
+  if (limit) return endUnasked(services, from, limit);
 
   await closeKeys(services, from.head, from.last);
   // The attempt is counted before the history is loaded, in case loading it is what kills the function.
@@ -57,9 +58,15 @@ export async function takeTurns(looper: Looper, from: StoredRun, invocation: Inv
     if (!isBooked && (await waitsForRate(services, leased, model))) return true;
     const progress = await takeTurn({ ...looper, ...invocation, agent, model }, leased);
     if (typeof progress === "boolean") return progress;
-    leased = await keepLease(services, progress, model);
+    leased = await keepLease(services, progress, model.timeoutMs);
   }
   return false;
+}
+
+/** No lease has been written, so the head may be a warm loop's guess, which knows nothing of a cancel. */
+async function endUnasked(services: LoopServices, run: StoredRun, end: RunEnd): Promise<boolean> {
+  const head = await readHead(services, run.head);
+  return endRun(services, run, head?.value.stop?.end ?? end);
 }
 
 function outOfAttempts(lease: Lease | undefined, { maxAttempts }: Model): RunEnd | undefined {
@@ -102,8 +109,8 @@ async function takeTurn(sitting: Sitting, leased: Leased): Promise<Progress> {
       workMs: isBulk(run.head.runId) ? (run.last ? workMsOf(run.last) : 0) + durationMs : undefined,
     };
     const planned = await withCheckedOutput(withReply(slot, answer, agent, start), agent);
-    const turn = await withInlineResults(services, planned, { leased, agent, start, endsAt });
-    return await storeTurn(sitting, leased, conversation, turn);
+    const read = await withInlineResults(services, planned, { leased, agent, start, endsAt });
+    return await storeTurn(sitting, read.leased, conversation, read.turn);
   } finally {
     await textStopped;
   }
@@ -122,8 +129,7 @@ async function storeTurn(sitting: Sitting, leased: Leased, conversation: Convers
   }
   conversations.extend(run, conversation, last);
   if (keptBy) return { ...leased, run: { ...run, last } };
-  const calls = dueCalls(last).map((due) => toCall(services, run.head, last, due));
-  await send(services, isComplete(last) ? [toLoop(services, run.head)] : calls);
+  await send(services, isComplete(last) ? [toLoop(services, run.head)] : toDueCalls(services, run.head, last));
   return true;
 }
 

@@ -3,7 +3,7 @@ import type { JsonObject } from "../core/json.ts";
 import type { RunStart } from "../core/records.ts";
 import { NAME, RUN_FIELDS } from "../core/run-request.ts";
 import { createRun } from "../engine/create-run.ts";
-import { listRuns } from "../engine/read-runs.ts";
+import { listRuns } from "../engine/list-runs.ts";
 import { readWholeRun } from "../store/runs.ts";
 import { CURSOR, decodeCursor, encodeCursor } from "./cursor.ts";
 import {

@@ -1,6 +1,6 @@
 import { expect, test } from "vitest";
-import { HOUR_MS, MINUTE_MS } from "../../src/core/time.ts";
-import { numbers, openMill } from "./mill.ts";
+import { DAY_MS, HOUR_MS, MINUTE_MS } from "../../src/core/time.ts";
+import { numbers, openMill, pay } from "./mill.ts";
 
 test("the concurrency cap holds, also when it is lowered and raised", async () => {
   const mill = openMill();
@@ -124,4 +124,17 @@ test("requestsPerMinute is shared by instances, and an interactive run goes ahea
   expect((await batch.after(2 * MINUTE_MS)).counts.succeeded).toBe(40);
   const seconds = askedAt.map((at) => Math.floor(at / 1000));
   expect(Math.max(...seconds.map((second) => seconds.filter((other) => other === second).length))).toBe(2);
+});
+
+test("a batch ends although the sweeper gave a row up between two of its writes", async () => {
+  const { stage, start } = openMill({
+    script: ({ round }) => (round < 3 ? pay(String(round)) : "Done."),
+    tool: { approval: ({ row }) => row === "2" },
+  });
+  const batch = await start(1);
+  await stage.drain();
+  await stage.skip(59.5 * DAY_MS);
+  await stage.sweep();
+  await stage.pass(30 * MINUTE_MS);
+  expect((await batch.read()).status).toBe("cancelled");
 });

@@ -38,3 +38,15 @@ test("the deadline ends a run whose model hangs, and the thread goes on", async 
   await stage.drain();
   expect(await next.read()).toMatchObject({ status: "succeeded", output: "Done." });
 });
+
+test("a write does not start if the deadline passes during its check", async () => {
+  let pass = () => {};
+  const check = () => new Promise<void>((resolve) => (pass = resolve));
+  const { stage, ask, refunds } = openShop({ agent: { limits }, refund: { check } });
+  const run = await ask([[refund()]]);
+  await stage.drain();
+  await stage.skip(limits.timeoutMs + SECOND_MS);
+  pass();
+  await stage.pass(SECOND_MS);
+  expect([await run.read(), refunds]).toMatchObject([timedOut, []]);
+});

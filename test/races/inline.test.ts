@@ -93,3 +93,14 @@ test("an inline read that needs approval still waits for it", async () => {
   await stage.drain();
   expect([await run.status(), ran]).toEqual(["waiting", []]);
 });
+
+test("a read that takes longer than the model may is not taken for a crash", async () => {
+  const reads = [];
+  const execute = () => new Promise((resolve) => reads.push(resolve));
+  const { stage, ask } = openDesk({ peek: { execute, timeoutMs: 5 * MINUTE_MS } });
+  const run = await ask([["peek"]]);
+  await stage.pass(4 * MINUTE_MS);
+  reads[0]("found");
+  await stage.pass(SECOND_MS);
+  expect([await run.status(), reads.length, stage.histories.length]).toEqual(["succeeded", 1, 2]);
+});

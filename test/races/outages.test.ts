@@ -1,6 +1,7 @@
 import { describe, expect, it } from "vitest";
 import { DAY_MS, HOUR_MS, MINUTE_MS, SECOND_MS } from "../../src/core/time.ts";
 import { SHARD_SHARE } from "../../src/engine/sweeper.ts";
+import { scriptedModel } from "../../src/index.ts";
 import { DUE_SHARDS } from "../../src/store/layout.ts";
 import { openShop, refund } from "./shop.ts";
 
@@ -23,6 +24,22 @@ describe("the API dies around a decision", () => {
 
     expect(refunds).toHaveLength(1);
     expect(await run.status()).toBe("succeeded");
+  });
+
+  it("carries out an approval although a sweep came just before it was stored", async () => {
+    const { stage, run, refunds } = await waitLong();
+    await stage.skip(JSON.parse(stage.items("head")[0].data).wakeAt - stage.now());
+    const decision = stage.pause("before", "api puts call 1.0");
+    stage.crash("after", "api puts call 1.0");
+    const died = expect(run.decide(0, "approve")).rejects.toThrow("died");
+    await decision.reached;
+    await stage.sweep();
+    await stage.drain();
+    await decision.resume();
+    await died;
+    await stage.pass(2 * MINUTE_MS);
+
+    expect([await run.status(), refunds.length]).toEqual(["succeeded", 1]);
   });
 
   it("goes on waiting if the approval was never stored", async () => {
@@ -81,6 +98,25 @@ describe("a run has been swept many times", () => {
 
     expect(refunds).toHaveLength(1);
     expect(await run.status()).toBe("succeeded");
+  });
+
+  it("soon gets over a lost message, if it is a job whose model answers after hours of throttling", async () => {
+    let answer = () => {};
+    const model = scriptedModel(({ round }) =>
+      round > 1 ? "Done." : new Promise((resolve) => (answer = () => resolve({ calls: [refund()] }))),
+    );
+    const { stage, refunds } = openShop({ agent: { model } });
+    const throttled = { kind: "failure", cause: "throttled", message: "429", retryAfterMs: MINUTE_MS } as const;
+    for (let minutes = 0; minutes < 120; minutes++) stage.failModel(throttled);
+    await stage.submit({ id: "job", agent: "shop", input: "Refund A." });
+    // A sweep falls within the reply.
+    await stage.pass(2 * HOUR_MS + 70 * SECOND_MS);
+    answer();
+    await stage.skip(1);
+    stage.purge();
+    await stage.pass(3 * MINUTE_MS);
+
+    expect(refunds).toHaveLength(1);
   });
 
   it("is swept less and less often while it stands still", async () => {

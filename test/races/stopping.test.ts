@@ -125,3 +125,20 @@ describe("a frozen loop wakes", () => {
     },
   );
 });
+
+it.each(["cold", "warm"])(
+  "a cancel in the last allowed round ends the run as cancelled, in a %s loop",
+  async (heat) => {
+    const release = { agent: { limits: { maxRounds: 1 } } };
+    const { stage, ask, deploy } = openShop(release);
+    const run = await ask([[refund()]]);
+    const report = stage.pause("before", REPORT);
+    await stage.drain();
+    await run.cancel();
+    if (heat === "cold") deploy(release);
+    await report.resume();
+    await stage.drain();
+
+    expect(await run.read()).toMatchObject({ status: "cancelled", error: null });
+  },
+);

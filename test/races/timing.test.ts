@@ -48,6 +48,52 @@ describe("reconcile", () => {
   });
 });
 
+describe("a person is asked only once settleMs has passed", () => {
+  const settleMs = 30 * MINUTE_MS;
+  const agent = { limits: { timeoutMs: DAY_MS } };
+  const execute = () => Promise.reject(new Error("socket hang up"));
+
+  it.each(["a cancel", "a deploy"])("when %s rules out the retry of an idempotent call", async (cause) => {
+    const { stage, ask, deploy } = openShop({ agent, refund: { effect: "idempotent", settleMs, execute } });
+    const run = await ask([[refund()]]);
+    await stage.drain();
+    if (cause === "a cancel") await run.cancel();
+    else deploy({ agent, refund: { effect: "write", settleMs, execute } });
+    await stage.pass(settleMs - MINUTE_MS);
+    expect(await run.call(0)).toMatchObject({ status: "running", attempts: 1 });
+    await stage.pass(6 * MINUTE_MS);
+    expect(await run.call(0)).toMatchObject({ status: "unknown", attempts: 1 });
+  });
+
+  it("when reconcile has used up its asks by killing its worker", async () => {
+    let asks = 0;
+    const reconcile = () => {
+      asks++;
+      return stage.die();
+    };
+    const { stage, ask } = openShop({ agent, refund: { settleMs, execute, reconcile } });
+    const run = await ask([[refund()]]);
+    await stage.pass(settleMs - MINUTE_MS);
+    expect([(await run.call(0)).status, asks]).toEqual(["running", 5]);
+    await stage.pass(6 * MINUTE_MS);
+    expect([(await run.call(0)).status, asks]).toEqual(["unknown", 5]);
+  });
+
+  it("when the run is cancelled and no worker comes", async () => {
+    const { stage, ask } = openShop({ agent, refund: { settleMs } });
+    stage.crash("before", REPORT);
+    const run = await ask([[refund()]]);
+    await stage.drain();
+    await run.cancel();
+    const statusAfter = async (ms) => {
+      await stage.skip(ms);
+      await stage.sweep();
+      return (await run.call(0)).status;
+    };
+    expect([await statusAfter(settleMs / 2), await statusAfter(settleMs)]).toEqual(["running", "unknown"]);
+  });
+});
+
 describe("a frozen worker wakes", () => {
   it("settles an unknown call with its late report", async () => {
     const { stage, ask } = openShop();
