@@ -1,5 +1,7 @@
-import { randomBytes } from "node:crypto";
+import { randomUUID } from "node:crypto";
 
+/** 64 random bits: a UUID's two ends. Node draws those in bulk, which makes them far cheaper than `randomBytes`. */
 export function newToken(): string {
-  return randomBytes(8).toString("hex");
+  const uuid = randomUUID();
+  return uuid.slice(0, 8) + uuid.slice(-8);
 }

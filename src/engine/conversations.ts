@@ -7,7 +7,15 @@ import { transcriptOf } from "../core/transcript.ts";
 import type { HistoryEntry } from "../models/model.ts";
 import { readDocuments, type Stored } from "../store/documents.ts";
 import { headKey, headsOf } from "../store/layout.ts";
-import { readHead, readOnFrom, readWholeRun, type StoredRound, type StoredRun, withLastRound } from "../store/runs.ts";
+import {
+  readHead,
+  readOnFrom,
+  readStart,
+  readWholeRun,
+  type StoredRound,
+  type StoredRun,
+  withLastRound,
+} from "../store/runs.ts";
 import type { Services } from "./services.ts";
 
 /** What the model is sent, up to and including `last`. */
@@ -79,7 +87,10 @@ async function readCold(services: Services, run: RunRef, mayGuess: boolean): Pro
 }
 
 async function readConversation(services: Services, { head, last }: StoredRun): Promise<Conversation> {
-  const [own, earlier] = await Promise.all([readWholeRun(services, head), readEarlierRuns(services, head)]);
+  const [own, earlier] = await Promise.all([
+    last ? readWholeRun(services, head) : readStart(services, head).then((start) => ({ start, rounds: [] })),
+    readEarlierRuns(services, head),
+  ]);
   if (!own.start) throw new Error("The run's start record is missing.");
   const rounds = own.rounds.slice(0, last?.turn.round ?? 0);
   return { start: own.start, history: [...earlier, ...transcriptOf(rounds, own.start)] };

@@ -12,6 +12,8 @@ import type { Clock, Services } from "./services.ts";
 /** A message's hop to a function and a reply of the model take longer, so an earlier look would be wasted. */
 const SHORTEST_POLL_MS = 100;
 const LONGEST_POLL_MS = 500;
+/** Between those two, the reply trails the run by at most this share of the wait. */
+const LAG_SHARE = 0.25;
 
 export async function findHead(services: Services, run: RunRef): Promise<Stored<RunHead> | undefined> {
   const head = isRunId(run.runId) ? await readHead(services, run) : undefined;
@@ -48,7 +50,7 @@ export async function waitForRun(
       const run = await viewRun(services, head);
       if (isOver || isAwaited(run.status)) return run;
     }
-    await sleep(clock, Math.min(clamp(waitedMs, SHORTEST_POLL_MS, LONGEST_POLL_MS), waitMs - waitedMs));
+    await sleep(clock, Math.min(clamp(waitedMs * LAG_SHARE, SHORTEST_POLL_MS, LONGEST_POLL_MS), waitMs - waitedMs));
     head = (await readHead(services, head))?.value ?? head;
   }
 }
