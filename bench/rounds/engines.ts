@@ -29,7 +29,7 @@ export async function startDoggedly(setting: Setting, agent: "queued" | "inline"
       const { runs } = await createClient({ url, apiKey: API_KEY }).runs.list({ status: "waiting" });
       return runs.flatMap(({ calls }) => calls).filter(({ status }) => status === "unknown").length;
     },
-    emulatorCpuMs: async () => (await emulators.probe()).cpuMs,
+    emulatorCpuMs: async () => (await emulators.probe("cpu")).cpuMs,
   };
 }
 

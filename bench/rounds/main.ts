@@ -30,6 +30,7 @@ async function engines(): Promise<void> {
       "Emulators' CPU a round, ms",
       "Runs a second",
       "× Restate",
+      "Emulators' CPU a run, ms",
       "Stored, KB",
       "Restart, ms",
       "Killed just after a write",
@@ -38,9 +39,10 @@ async function engines(): Promise<void> {
       name,
       it.roundMs,
       it.roundMs / roundMs,
-      it.emulatorMs,
+      it.emulatorRoundMs,
       it.runsPerSecond,
       it.runsPerSecond / runsPerSecond,
+      it.emulatorRunMs,
       it.storedBytes && it.storedBytes / 1000,
       it.restartMs,
       it.afterKill,
@@ -89,7 +91,7 @@ function memory(): Promise<void> {
       const rows: Cell[][] = [];
       for (let runs = 2_000; runs <= 10_000; runs += 2_000) {
         await runMany(dev, outside, { rounds: 1 }, 2_000, 20);
-        const { heapBytes, rssBytes } = await dev.probe();
+        const { heapBytes, rssBytes } = await dev.probe("memory");
         rows.push([runs, heapBytes / 1e6, rssBytes / 1e6]);
       }
       printTable(["Runs", "dev's heap after a collection, MB", "Resident, MB"], rows);

@@ -8,13 +8,18 @@ import { type Outside, startOutside } from "./outside.ts";
 import type { Engine, Setting, Work } from "./work.ts";
 
 const AT_ONCE = 50;
+/** Every engine goes on gaining speed for about this long. */
+const WARM_UP_RUNS = 600;
+const SPELLS = 5;
+const SPELL_RUNS = 300;
 /** Longer than any engine here takes to notice a dead worker. */
 const RECOVERY_MS = 8_000;
 
 export interface Figures {
   roundMs: number;
-  emulatorMs: number | undefined;
+  emulatorRoundMs: number | undefined;
   runsPerSecond: number;
+  emulatorRunMs: number | undefined;
   storedBytes: number | undefined;
   restartMs: number;
   afterKill: string;
@@ -56,16 +61,19 @@ export async function runMany(engine: Engine, outside: Outside, work: Work, runs
 
 export async function measure(engine: Engine, outside: Outside): Promise<Figures> {
   const busy: Work = { rounds: 3, calls: 2 };
-  // Also warms every engine up for the rounds that follow.
-  await runMany(engine, outside, busy, 150, AT_ONCE);
-  const runsPerSecond = 300_000 / (await runMany(engine, outside, busy, 300, AT_ONCE));
+  await runMany(engine, outside, busy, WARM_UP_RUNS, AT_ONCE);
+  const beforeRuns = await engine.emulatorCpuMs?.();
+  const spellsMs: number[] = [];
+  while (spellsMs.length < SPELLS) spellsMs.push(await runMany(engine, outside, busy, SPELL_RUNS, AT_ONCE));
+  const runsPerSecond = (SPELL_RUNS * 1000) / median(spellsMs);
+  const emulatorRunMs = await grownBy(beforeRuns, engine.emulatorCpuMs, SPELLS * SPELL_RUNS);
 
   await runMany(engine, outside, { rounds: 20 }, 10);
   outside.roundsMs.length = 0;
   const cpuBefore = await engine.emulatorCpuMs?.();
   await runMany(engine, outside, { rounds: 20 }, 25);
   const roundMs = median(outside.roundsMs);
-  const emulatorMs = await grownBy(cpuBefore, engine.emulatorCpuMs, outside.roundsMs.length);
+  const emulatorRoundMs = await grownBy(cpuBefore, engine.emulatorCpuMs, outside.roundsMs.length);
 
   const bytesBefore = await engine.storedBytes?.();
   await runMany(engine, outside, { rounds: 100, bytes: 2_048 }, 1);
@@ -78,8 +86,9 @@ export async function measure(engine: Engine, outside: Outside): Promise<Figures
   const restartMs = performance.now() - killedAt;
   return {
     roundMs,
-    emulatorMs,
+    emulatorRoundMs,
     runsPerSecond,
+    emulatorRunMs,
     storedBytes,
     restartMs,
     afterKill: await killAfterWrite(engine, outside),

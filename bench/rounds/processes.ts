@@ -33,7 +33,7 @@ export function startServer(
 
 export interface NodeProcess extends Pick<Engine, "kill" | "restart"> {
   /** Sends a message to a process that preloads `probe.mjs`. */
-  probe(): Promise<{ cpuMs: number; heapBytes: number; rssBytes: number }>;
+  probe(asked: "cpu" | "memory"): Promise<{ cpuMs: number; heapBytes: number; rssBytes: number }>;
   /** The line that said so. */
   ready: string;
 }
@@ -58,8 +58,8 @@ export async function startNode(
     ready: await start(),
     kill: () => end(child),
     restart: async () => void (await start()),
-    async probe() {
-      child.send("probe");
+    async probe(asked) {
+      child.send(asked);
       return (await once(child, "message"))[0];
     },
   };
