@@ -11,7 +11,7 @@ export type Role = "api" | "loop" | "worker" | "intake" | "sweeper";
 type When = "before" | "after";
 
 export interface Operation {
-  /** Such as "worker puts call 1.0 running", "loop queries start" or "api sends". A moment is a prefix of it. */
+  /** Such as "worker puts call 1.0 running", "loop gets start" or "api sends". A moment is a prefix of it. */
   text: string;
   /** Of the item that is put. */
   key?: ItemKey;
