@@ -1,3 +1,5 @@
+import { readFileSync, statSync } from "node:fs";
+import { parseEnv } from "node:util";
 import { App, CfnOutput, Stack } from "aws-cdk-lib";
 import { AgentRuntime } from "doggedly/cdk";
 
@@ -5,7 +7,11 @@ const app = new App();
 // cdk.json names the stack.
 const stack = new Stack(app, app.node.getContext("stackName"));
 
-const { OPENAI_MODEL = "", OPENAI_BASE_URL = "" } = process.env;
+// The same model as in `doggedly dev`: the shell's values, or else those in .env.
+const hasEnvFile = statSync(".env", { throwIfNoEntry: false })?.isFile();
+const saved = hasEnvFile ? parseEnv(new TextDecoder().decode(readFileSync(".env"))) : {};
+const { OPENAI_MODEL = "", OPENAI_BASE_URL = "" } = { ...saved, ...process.env };
+
 // Give a tool access to AWS through its worker: bucket.grantRead(runtime.worker()).
 const runtime = new AgentRuntime(stack, "Agents", {
   entry: "agents.ts",

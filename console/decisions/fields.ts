@@ -16,8 +16,9 @@ export function fieldsOf(given: JsonObject, schema: Json | undefined): Field[] {
   return Object.keys({ ...given, ...asObject(properties) }).map((name) => {
     const property = propertyOf(schema, name);
     const value = Object.hasOwn(given, name) ? given[name] : undefined;
-    const type = value === undefined || value === null ? property.type : typeof value;
-    const choices = Array.isArray(property.enum) ? property.enum : type === "boolean" ? [true, false] : [];
+    const type = value === undefined || value === null ? typeOf(property) : typeof value;
+    const booleans = value === null ? [true, false, null] : [true, false];
+    const choices = Array.isArray(property.enum) ? property.enum : type === "boolean" ? booleans : [];
     const kind = choices.length > 0 ? "choice" : kindOf(type);
     return {
       name,
@@ -25,9 +26,22 @@ export function fieldsOf(given: JsonObject, schema: Json | undefined): Field[] {
       kind,
       choices,
       isRequired: Array.isArray(required) && required.includes(name),
-      initial: value === undefined ? "" : kind === "text" ? asText(value) : JSON.stringify(value, null, 2),
+      initial: initialOf(value, kind),
     };
   });
+}
+
+/** Apart from null, which a schema allows through a list of types or of alternatives. */
+function typeOf({ type, anyOf, oneOf }: JsonObject): Json | undefined {
+  const alternatives = anyOf ?? oneOf;
+  const types = Array.isArray(alternatives) ? alternatives.map((other) => asObject(other)?.type) : [type].flat();
+  const [only, ...others] = types.filter((name) => name !== "null");
+  return others.length === 0 ? only : undefined;
+}
+
+function initialOf(value: Json | undefined, kind: Field["kind"]): string {
+  if (value === undefined) return "";
+  return kind === "text" ? asText(value ?? "") : JSON.stringify(value, null, 2);
 }
 
 function kindOf(type: Json | undefined): Field["kind"] {

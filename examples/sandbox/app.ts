@@ -1,8 +1,10 @@
 import { App } from "aws-cdk-lib";
+import { readEnvFile } from "../../src/cli/env-file.ts";
 import { SandboxStack } from "./sandbox-stack.ts";
 
 // cdk deploy [-c adminKeySecret=NAME] [-c outputUrl=false]
 
+readEnvFile();
 const app = new App();
 new SandboxStack(app, "DoggedlySandbox", {
   adminKeySecretName: app.node.tryGetContext("adminKeySecret"),

@@ -8,7 +8,6 @@ import { placeBatch, placePage, readBatch, writeInputs } from "../store/batches.
 import { readDocument, type Stored, swapDocument } from "../store/documents.ts";
 import { changeBatch } from "./control.ts";
 
-export const MAX_ROWS = 10_000_000;
 const OPEN_MS = 30 * DAY_MS;
 
 export interface BatchRequest extends BatchSettings, Pick<BatchHead, "tenant" | "name" | "start"> {

@@ -1,3 +1,4 @@
+import { counted } from "../cli/figures.ts";
 import { oneLine } from "../cli/terminal.ts";
 import type { Finding } from "./finding.ts";
 
@@ -17,8 +18,4 @@ export function describeCheck({ tools, errors, warnings, findings }: CheckReport
 function describeFinding({ severity, code, agents, tool, parameter, message, fix }: Finding): string {
   const place = [agents.join(", "), tool, parameter].filter(Boolean).join(" › ");
   return `${severity} ${code}: ${oneLine(place)}\n  ${message}\n  Fix: ${fix}`;
-}
-
-function counted(count: number, noun: string): string {
-  return `${count} ${noun}${count === 1 ? "" : "s"}`;
 }

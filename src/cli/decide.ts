@@ -1,12 +1,12 @@
 import { Command, InvalidArgumentError, Option } from "commander";
-import { ConnectionError } from "../client/api-error.ts";
+import { ApiError, ConnectionError } from "../client/api-error.ts";
 import type { Client, Resolution } from "../client/client.ts";
 import type { AuditEntry, Call, Run } from "../client/views.ts";
 import { isJsonObject, type Json, type JsonObject } from "../core/json.ts";
-import { parseCount } from "./batch/options.ts";
 import { connect } from "./connect.ts";
 import { conclude, followRun } from "./follow-run.ts";
 import { FOLLOWING_EXITS, serverHelp } from "./help.ts";
+import { parseCount } from "./option-values.ts";
 import { note, oneLine, paint } from "./terminal.ts";
 import { commandLine, describeInFull, describeWait } from "./waiting.ts";
 
@@ -129,6 +129,9 @@ async function decide(
   }
   const decided = await send(client, call).catch((error: unknown) => {
     if (error instanceof ConnectionError) note(`The decision may have landed. See: ${commandLine("show", runId)}`);
+    if (error instanceof ApiError && error.problem.code === "wrong_state") {
+      throw new Error(`${error.message}\nSee how the run now stands with: ${commandLine("show", runId)}`);
+    }
     throw error;
   });
   note(`${paint("bold", done)} ${describeInFull(decided.calls.find(({ id }) => id === call.id) ?? call)}`);

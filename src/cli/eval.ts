@@ -2,8 +2,8 @@ import { Command, InvalidArgumentError } from "commander";
 import type { EvalOptions } from "../eval/evaluate.ts";
 import { describeEval } from "../eval/report.ts";
 import { gateFailure } from "../eval/score.ts";
-import { parseCount, parseEncoding } from "./batch/options.ts";
 import { EXIT } from "./exit-codes.ts";
+import { parseCount, parseEncoding } from "./option-values.ts";
 import { note, paint, printJson, printResult } from "./terminal.ts";
 
 const MAX_CONCURRENCY = 64;

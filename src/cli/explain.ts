@@ -13,7 +13,6 @@ function adviceFor(error: Error): string | undefined {
     if (error.problem.status === 401) return "Set DOGGEDLY_API_KEY to a key of this server.";
     if (error.problem.status === 403)
       return "Set DOGGEDLY_API_KEY to a key that may do this. See: doggedly keys --help";
-    if (error.problem.code === "wrong_state") return "See how the run now stands with: doggedly show RUN";
     if (/^There is no run/.test(error.message)) return "List this key's runs with: doggedly runs";
     if (/^There is no key/.test(error.message)) return "List the keys and their ids with: doggedly keys list";
     if (error.problem.code === "unexpected_response") return "Check DOGGEDLY_URL.";

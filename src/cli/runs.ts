@@ -1,13 +1,12 @@
 import { Command, Option } from "commander";
 import type { Client, RunFilter } from "../client/client.ts";
-import type { Run, RunStatus } from "../client/views.ts";
-import { parseCount } from "./batch/options.ts";
+import { RUN_STATUSES, type Run } from "../client/views.ts";
 import { connect } from "./connect.ts";
 import { serverHelp } from "./help.ts";
+import { parseCount } from "./option-values.ts";
 import { table, toSecond } from "./table.ts";
 import { note, oneLine, printJson, printResult } from "./terminal.ts";
 
-const STATUSES: RunStatus[] = ["queued", "running", "waiting", "succeeded", "failed", "cancelled"];
 const PAGE_RUNS = 100;
 
 interface RunsOptions extends Omit<RunFilter, "cursor"> {
@@ -20,7 +19,7 @@ export function runsCommand(): Command {
   return new Command("runs")
     .summary("list runs")
     .description("List runs, the newest first.")
-    .addOption(new Option("--status <status>", "only runs with this status").choices(STATUSES))
+    .addOption(new Option("--status <status>", "only runs with this status").choices(RUN_STATUSES))
     .option("--agent <name>", "only this agent's runs")
     .option("--user <user>", "only this user's runs")
     .option("--limit <runs>", "how many to list", (text) => parseCount(text), 20)

@@ -38,7 +38,8 @@ export interface BatchRow {
   input: string;
 }
 
-export type RowStatus = "pending" | "waiting" | "succeeded" | "failed" | "cancelled";
+export const ROW_STATUSES = ["pending", "waiting", "succeeded", "failed", "cancelled"] as const;
+export type RowStatus = (typeof ROW_STATUSES)[number];
 
 export interface RowResult {
   /** From 0, in the order of upload. */

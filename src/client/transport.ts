@@ -32,13 +32,14 @@ export interface Transport {
 export const SILENCE_MS = 35_000;
 const FIRST_BACKOFF_MS = 200;
 const MAX_BACKOFF_MS = 5_000;
+const HEADER_TEXT = /^[ -~]+$/;
 
 export function createTransport({ url, apiKey, maxAttempts = 4 }: ClientOptions): Transport {
   if (!/^https?:\/\//i.test(url) || !URL.canParse(url)) {
     throw new TypeError(`${JSON.stringify(url)} is not an http:// or https:// address.`);
   }
   // Checked here because fetch's own complaint about a header would quote the key.
-  if (!/^[ -~]+$/.test(apiKey?.trim() ?? "")) {
+  if (!HEADER_TEXT.test(apiKey?.trim() ?? "")) {
     throw new TypeError("The API key is empty, or holds a character that a header cannot carry.");
   }
 
@@ -49,7 +50,12 @@ export function createTransport({ url, apiKey, maxAttempts = 4 }: ClientOptions)
     }
     const headers = new Headers({ authorization: `Bearer ${apiKey.trim()}` });
     if (request.body !== undefined) headers.set("content-type", "application/json");
-    if (request.idempotencyKey !== undefined) headers.set("idempotency-key", request.idempotencyKey);
+    if (request.idempotencyKey !== undefined) {
+      if (!HEADER_TEXT.test(request.idempotencyKey)) {
+        throw new TypeError("An idempotency key is printable ASCII, and not empty. Use encodeURIComponent or a hash.");
+      }
+      headers.set("idempotency-key", request.idempotencyKey);
+    }
     return { target, init: { method: request.method, headers, body: JSON.stringify(request.body) } };
   }
 
@@ -116,8 +122,12 @@ export function refusalOf(target: URL, response: Response, text: string): ApiErr
 export function mayRetry({ method, idempotencyKey, repeatable }: ApiRequest, error: unknown): boolean {
   // A throttled request was not carried out.
   if (error instanceof ApiError && error.problem.status === 429) return true;
-  const mayPass = error instanceof ApiError ? error.problem.status >= 500 : error instanceof ConnectionError;
-  return mayPass && (repeatable || method === "GET" || idempotencyKey !== undefined);
+  return mayPass(error) && (repeatable || method === "GET" || idempotencyKey !== undefined);
+}
+
+export function mayPass(error: unknown): boolean {
+  if (error instanceof ApiError) return error.problem.status === 429 || error.problem.status >= 500;
+  return error instanceof ConnectionError;
 }
 
 function parseOrUndefined(text: string): unknown {

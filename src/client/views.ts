@@ -2,7 +2,8 @@ import type { Json } from "../core/json.ts";
 
 // What the HTTP API returns. Times are ISO 8601.
 
-export type RunStatus = "queued" | "running" | "waiting" | "succeeded" | "failed" | "cancelled";
+export const RUN_STATUSES = ["queued", "running", "waiting", "succeeded", "failed", "cancelled"] as const;
+export type RunStatus = (typeof RUN_STATUSES)[number];
 export type CallStatus = "pending" | "awaiting_approval" | "running" | "succeeded" | "failed" | "unknown";
 
 export interface Failure {

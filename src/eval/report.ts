@@ -1,4 +1,4 @@
-import { figure } from "../cli/batch/progress.ts";
+import { figure } from "../cli/figures.ts";
 import { table } from "../cli/table.ts";
 import { oneLine } from "../cli/terminal.ts";
 import type { Judged } from "./judge.ts";

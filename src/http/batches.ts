@@ -1,7 +1,9 @@
 import { type BatchChange, controlBatch } from "../batch/control.ts";
 import { findBatch, listBatches, listResults, viewBatch } from "../batch/read-batches.ts";
-import { addRows, createBatch, MAX_ROWS } from "../batch/upload.ts";
+import { addRows, createBatch } from "../batch/upload.ts";
+import { ROW_STATUSES } from "../client/batch-views.ts";
 import { cancel, pause, resume, retryFailed } from "../core/batch.ts";
+import { MAX_CONCURRENCY, MAX_PAGE_ROWS, MAX_ROWS } from "../core/batch-limits.ts";
 import type { BatchHead } from "../core/batch-records.ts";
 import { digest } from "../core/ids.ts";
 import type { JsonObject } from "../core/json.ts";
@@ -17,10 +19,9 @@ import { COUNT, listOf, orNull, record, TEXT, view } from "./view-schemas.ts";
 type BatchRequest = RouteRequest<unknown, { user?: string }>;
 
 const DEFAULT_CONCURRENCY = 10;
-const MAX_PAGE_ROWS = 1_000;
 
 const SETTINGS = {
-  concurrency: { type: "integer", minimum: 1, maximum: 200, description: "How many rows run at once." },
+  concurrency: { type: "integer", minimum: 1, maximum: MAX_CONCURRENCY, description: "How many rows run at once." },
   maxTokens: { type: ["integer", "null"], minimum: 1, description: "The batch pauses once it has used this many." },
   limit: { type: ["integer", "null"], minimum: 1, description: "The batch pauses after this many rows." },
 } as const;
@@ -147,7 +148,7 @@ const results = route(
       properties: {
         from: { type: "integer", minimum: 0, default: 0 },
         limit: { type: "integer", minimum: 1, maximum: MAX_PAGE_ROWS, default: 100 },
-        status: { enum: ["pending", "waiting", "succeeded", "failed", "cancelled"] },
+        status: { enum: ROW_STATUSES },
         ...AS_USER,
       },
     },

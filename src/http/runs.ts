@@ -1,3 +1,4 @@
+import { RUN_STATUSES } from "../client/views.ts";
 import { auditOf } from "../core/audit.ts";
 import type { JsonObject } from "../core/json.ts";
 import type { RunStart } from "../core/records.ts";
@@ -76,7 +77,7 @@ const list = route(
     query: {
       type: "object",
       properties: {
-        status: { enum: ["queued", "running", "waiting", "succeeded", "failed", "cancelled"] },
+        status: { enum: RUN_STATUSES },
         agent: NAME,
         user: NAME,
         cursor: CURSOR,

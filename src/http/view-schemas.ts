@@ -1,3 +1,5 @@
+import { ROW_STATUSES } from "../client/batch-views.ts";
+import { RUN_STATUSES } from "../client/views.ts";
 import type { JsonObject } from "../core/json.ts";
 
 // The replies of src/client/views.ts, as JSON Schema. They stay open, since a later release may add fields.
@@ -56,7 +58,7 @@ export const VIEWS: Record<ViewName, JsonObject> = {
     agent: TEXT,
     threadId: orNull(TEXT),
     user: orNull(TEXT),
-    status: { enum: ["queued", "running", "waiting", "succeeded", "failed", "cancelled"] },
+    status: { enum: [...RUN_STATUSES] },
     input: orNull(TEXT),
     output: { description: "The final text, the validated JSON, or the results of a caller's own calls." },
     error: orNull(view("Failure")),
@@ -130,7 +132,7 @@ export const VIEWS: Record<ViewName, JsonObject> = {
   RowResult: record({
     index: COUNT,
     id: TEXT,
-    status: { enum: ["pending", "waiting", "succeeded", "failed", "cancelled"] },
+    status: { enum: [...ROW_STATUSES] },
     output: ANY_JSON,
     error: orNull(view("Failure")),
     runId: orNull(TEXT),

@@ -34,6 +34,12 @@ describe.concurrent("the client", () => {
     t.expect(rest).toEqual([first, first, t.expect.not.stringContaining(first), "mine"]);
   });
 
+  test.for(["заказ-1", "a\nb", ""])("the idempotency key %j is refused by name", async (idempotencyKey, t) => {
+    const { runs, requests } = await serve(t, [run("queued")]);
+    await t.expect(runs.create(newRun, { idempotencyKey })).rejects.toThrow("idempotency key");
+    t.expect(requests).toEqual([]);
+  });
+
   test("a refusal is not sent again, and carries its problem", async (t) => {
     const { runs, requests } = await serve(t, [problem(409, "thread_busy")]);
     const error = await runs.create(newRun).catch((thrown) => thrown);

@@ -6,6 +6,7 @@ import { keysCommand } from "../../src/cli/keys.ts";
 import { runCommand } from "../../src/cli/run.ts";
 import { runsCommand } from "../../src/cli/runs.ts";
 import { showCommand } from "../../src/cli/show.ts";
+import { createClient } from "../../src/client/index.ts";
 import { startTestSystem, type TestSystem } from "../support/system.ts";
 import desk from "./apps/desk.ts";
 
@@ -172,4 +173,10 @@ test("stdout is the new key alone, which is never listed and works until it is r
   expect(stdout).not.toContain(key);
   await cli("keys", "revoke", stdout.match(/^(\S+) +default .* runs,approve +website$/m)[1]);
   expect(await status()).toBe(401);
+});
+
+test("a batch in the wrong state gets no advice about a run", async () => {
+  const { batches } = createClient({ url: system.url, apiKey: system.adminKey });
+  const { id } = await batches.create({ agent: "desk" });
+  expect(await batches.resume(id).catch(explain)).toBe("The batch has not been started.");
 });

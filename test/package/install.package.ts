@@ -121,11 +121,14 @@ describe.each([
     expect(await exec(project, "npm", "run", "--silent", "typecheck")).toBe("");
   });
 
-  test("cdk synth bundles the app into functions", async () => {
+  test("cdk synth bundles the app into functions, with the model that .env names", async () => {
+    writeFileSync(join(project, ".env"), "\uFEFFOPENAI_MODEL=saved-model\r\nOPENAI_API_KEY=saved-key\r\n");
     await npx("cdk", "synth", "--quiet", "--no-notices", "--no-lookups");
     const { Resources } = jsonAt(project, `cdk.out/doggedly-my-${kind}-project.template.json`);
     const functions = Object.values(Resources).filter(({ Type }) => Type === "AWS::Lambda::Function");
     // api, loop, the default worker, intake and sweeper.
     expect(functions.map(({ Properties }) => Properties.Runtime)).toEqual(Array(5).fill("nodejs24.x"));
+    expect(JSON.stringify(functions)).toContain('"OPENAI_MODEL":"saved-model"');
+    expect(JSON.stringify(Resources)).not.toContain("saved-key");
   });
 });

@@ -1,7 +1,9 @@
 import { Command, Option } from "commander";
+import { MAX_CONCURRENCY } from "../../core/batch-limits.ts";
 import { EXIT } from "../exit-codes.ts";
 import { serverHelp } from "../help.ts";
-import { type BatchOptions, parseCount, parseDelimiter, parseEncoding } from "./options.ts";
+import { parseCount, parseDelimiter, parseEncoding } from "../option-values.ts";
+import type { BatchOptions } from "./options.ts";
 
 const EXITS = `${EXIT.succeeded} every row succeeded, ${EXIT.failed} some failed or were cancelled, ${EXIT.waiting} paused or waits for a person, ${EXIT.interrupted} interrupted`;
 const EXAMPLES = [
@@ -21,7 +23,9 @@ export function batchCommand(): Command {
     .requiredOption("--out <file>", "where the results go: .csv, .tsv or .jsonl")
     .option("--template <text>", "each row's input, with {{column}} filled in (default: the input column)")
     .option("--name <name>", "names the batch; another name runs the same file anew")
-    .option("--concurrency <rows>", "how many rows run at once (default: 10)", (text) => parseCount(text, 200))
+    .option("--concurrency <rows>", "how many rows run at once (default: 10)", (text) =>
+      parseCount(text, MAX_CONCURRENCY),
+    )
     .option("--max-tokens <tokens>", 'pause once this many are used; "none" lifts the budget', (text) =>
       text === "none" ? text : parseCount(text),
     )

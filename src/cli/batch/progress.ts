@@ -1,4 +1,5 @@
 import type { Batch } from "../../client/batch-views.ts";
+import { figure } from "../figures.ts";
 import { note } from "../terminal.ts";
 
 const PLAIN_EVERY_MS = 5_000;
@@ -12,14 +13,6 @@ export interface Progress {
   /** Prints a line that stays, in place of the bar. */
   tell(line: string): void;
   clear(): void;
-}
-
-export function figure(count: number): string {
-  return count.toLocaleString("en-US");
-}
-
-export function rowCount(count: number): string {
-  return `${figure(count)} ${count === 1 ? "row" : "rows"}`;
 }
 
 export function tokensOf({ usage }: Batch): number {

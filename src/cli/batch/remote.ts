@@ -1,12 +1,11 @@
-import { ApiError, ConnectionError } from "../../client/api-error.ts";
 import type { Batch, BatchRow, RowResult, RowStatus } from "../../client/batch-views.ts";
 import type { ResultFilter } from "../../client/batches.ts";
 import type { Client } from "../../client/client.ts";
-import { pause } from "../../client/transport.ts";
+import { mayPass, pause } from "../../client/transport.ts";
+import { MAX_PAGE_ROWS } from "../../core/batch-limits.ts";
 import type { Rows } from "./rows.ts";
 import { MAX_PAGE_BYTES, uploadBytes } from "./survey.ts";
 
-const PAGE_ROWS = 1_000;
 const PATIENCE_MINUTES = 10;
 
 /** One batch on a server that may go away for a while. */
@@ -23,9 +22,7 @@ export function remoteBatch(client: Client, id: string, signal: AbortSignal, tel
       try {
         return await request(client, { signal });
       } catch (error) {
-        const status = error instanceof ApiError ? error.problem.status : 0;
-        const mayPass = error instanceof ConnectionError || status >= 500 || status === 429;
-        if (!mayPass || performance.now() > giveUpAt) throw error;
+        if (!mayPass(error) || performance.now() > giveUpAt) throw error;
         if (failures === 0) tell(`The server is not answering. Trying again for ${PATIENCE_MINUTES} minutes.`);
       }
       await pause(1_000, signal);
@@ -54,7 +51,7 @@ async function* pagesOf(rows: Rows): AsyncGenerator<BatchRow[]> {
   let pageBytes = 0;
   for await (const row of rows()) {
     const bytes = uploadBytes(row);
-    if (page.length === PAGE_ROWS || pageBytes + bytes > MAX_PAGE_BYTES) {
+    if (page.length === MAX_PAGE_ROWS || pageBytes + bytes > MAX_PAGE_BYTES) {
       yield page;
       [page, pageBytes] = [[], 0];
     }
@@ -66,7 +63,7 @@ async function* pagesOf(rows: Rows): AsyncGenerator<BatchRow[]> {
 
 export async function* resultsOf({ id, ask }: Remote, status?: RowStatus): AsyncGenerator<RowResult> {
   for (let next: number | null = 0; next !== null; ) {
-    const filter: ResultFilter = { from: next, limit: PAGE_ROWS, status };
+    const filter: ResultFilter = { from: next, limit: MAX_PAGE_ROWS, status };
     const page = await ask(({ batches }, options) => batches.results(id, filter, options));
     yield* page.results;
     next = page.next;

@@ -1,10 +1,11 @@
 import type { Batch, BatchPause } from "../../client/batch-views.ts";
 import { EXIT } from "../exit-codes.ts";
+import { counted, figure } from "../figures.ts";
 import { note, oneLine, paint, printJson, printResult } from "../terminal.ts";
 import { describeWait } from "../waiting.ts";
 import type { BatchOptions } from "./options.ts";
 import type { Written } from "./output.ts";
-import { figure, rowCount, tokensOf } from "./progress.ts";
+import { tokensOf } from "./progress.ts";
 import type { Standstill } from "./watch.ts";
 
 const AFTER_PAUSE: Record<BatchPause["code"], string> = {
@@ -23,10 +24,10 @@ export function report({ batch, waiting }: Standstill, written: Written, options
   } else {
     const tally = Object.entries(counts).flatMap(([status, count]) => (count > 0 ? `${figure(count)} ${status}` : []));
     printResult(
-      `Wrote ${rowCount(written.rows)} to ${options.out}: ${tally.join(", ")}. ${figure(tokensOf(batch))} tokens used.`,
+      `Wrote ${counted(written.rows, "row")} to ${options.out}: ${tally.join(", ")}. ${figure(tokensOf(batch))} tokens used.`,
     );
     if (forecastTokens !== null) {
-      printResult(`Forecast: about ${figure(forecastTokens)} tokens for all ${rowCount(batch.rows)}.`);
+      printResult(`Forecast: about ${figure(forecastTokens)} tokens for all ${counted(batch.rows, "row")}.`);
     }
   }
 
@@ -36,7 +37,7 @@ export function report({ batch, waiting }: Standstill, written: Written, options
     if (batch.status === "completed") note("To run the failed rows again, repeat the command with --retry-failed.");
   }
   if (waiting.length > 0) {
-    note(paint("yellow", `Waiting for a person: ${rowCount(batch.counts.waiting)}.`));
+    note(paint("yellow", `Waiting for a person: ${counted(batch.counts.waiting, "row")}.`));
     for (const { id, run } of waiting) {
       note(`  Row ${oneLine(id)}, run ${run.id}`);
       for (const line of describeWait(run, { withCommands: options.app === undefined })) note(`    ${line}`);

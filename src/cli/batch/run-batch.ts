@@ -5,14 +5,15 @@ import { type Client, createClient } from "../../client/client.ts";
 import { digest } from "../../core/ids.ts";
 import { connect } from "../connect.ts";
 import { EXIT } from "../exit-codes.ts";
+import { counted, figure } from "../figures.ts";
 import { hostApp } from "../host-app.ts";
 import { interruption } from "../interruption.ts";
 import { note } from "../terminal.ts";
-import { terminalLog } from "../terminal-log.ts";
+import { problemsOnlyLog } from "../terminal-log.ts";
 import type { BatchOptions } from "./options.ts";
 import { checkOutput, writeOutput } from "./output.ts";
 import { ownColumns } from "./output-format.ts";
-import { createProgress, figure, rowCount } from "./progress.ts";
+import { createProgress } from "./progress.ts";
 import { type Remote, remoteBatch, resultsOf, upload } from "./remote.ts";
 import { report } from "./report.ts";
 import { type Rows, rowsOf } from "./rows.ts";
@@ -41,8 +42,7 @@ export async function runBatch(path: string, options: BatchOptions): Promise<num
   });
   try {
     if (options.app === undefined) return await runOn(connect(), file, options);
-    const log = { ...terminalLog, info: () => {} };
-    const { app, system } = await hostApp(options.app, { port: 0, dataDir: options.data, log });
+    const { app, system } = await hostApp(options.app, { port: 0, dataDir: options.data, log: problemsOnlyLog });
     const model = app.agents.find((agent) => agent.name === options.agent)?.model;
     if (model?.withoutKey && model.apiKeySecret && !process.env[model.apiKeySecret]) {
       note(
@@ -88,6 +88,8 @@ async function runOn(client: Client, file: BatchFile, options: BatchOptions): Pr
     progress.clear();
     return report(standstill, written, options);
   } catch (error) {
+    // Otherwise its rows would run under the next command that opens the same folder.
+    if (options.app !== undefined) await client.batches.pause(found.id);
     const goesOn = options.app === undefined ? "goes on on the server" : `is kept in ${options.data}`;
     progress.tell(
       `Stopped. The batch ${hasStarted ? goesOn : "is not fully uploaded"}. The same command again picks it up.`,
@@ -98,12 +100,12 @@ async function runOn(client: Client, file: BatchFile, options: BatchOptions): Pr
 }
 
 function opening({ id, status, rows, counts }: Batch, fileRows: number): string {
-  if (rows === 0) return `Starting ${id}: ${rowCount(fileRows)}.`;
+  if (rows === 0) return `Starting ${id}: ${counted(fileRows, "row")}.`;
   const done = counts.succeeded + counts.failed + counts.cancelled;
   const state =
     status === "uploading"
-      ? `${figure(rows)} of ${rowCount(fileRows)} already uploaded`
-      : `${figure(done)} of ${rowCount(fileRows)} already done`;
+      ? `${figure(rows)} of ${counted(fileRows, "row")} already uploaded`
+      : `${figure(done)} of ${counted(fileRows, "row")} already done`;
   return `Picking up ${id}: ${state}. No row is repeated; another --name would run the file anew.`;
 }
 
@@ -113,12 +115,12 @@ function settingsOf({ concurrency, maxTokens, limit }: BatchOptions): BatchSetti
 }
 
 async function setGoing({ id, ask }: Remote, found: Batch, options: BatchOptions): Promise<void> {
-  // Before the settings, which a completed batch does not take.
+  // The settings go first, so that no retried row runs under the old ones.
+  const verb = found.status === "uploading" ? "start" : "resume";
+  await ask(({ batches }, request) => batches[verb](id, settingsOf(options), request));
   if (options.retryFailed && found.counts.failed > 0 && !found.status.startsWith("cancel")) {
-    note(`Retrying ${rowCount(found.counts.failed)} that failed.`);
+    note(`Retrying ${counted(found.counts.failed, "row")} that failed.`);
     const idempotencyKey = crypto.randomUUID();
     await ask(({ batches }, request) => batches.retry(id, { ...request, idempotencyKey }));
   }
-  const verb = found.status === "uploading" ? "start" : "resume";
-  await ask(({ batches }, request) => batches[verb](id, settingsOf(options), request));
 }

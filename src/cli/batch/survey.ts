@@ -1,11 +1,12 @@
 import { createHash, hash } from "node:crypto";
+import { MAX_ROWS } from "../../core/batch-limits.ts";
+import { figure } from "../figures.ts";
 import { shown } from "./records.ts";
 import type { Row, Rows } from "./rows.ts";
 import { refusal } from "./source.ts";
 
 /** Leaves room under the 1 MiB that a request may hold. */
 export const MAX_PAGE_BYTES = 1_000_000;
-const MAX_ROWS = 10_000_000;
 const MAX_COLUMNS = 16_000;
 
 export interface Survey {
@@ -27,7 +28,7 @@ export async function survey(rows: Rows): Promise<Survey> {
   let idHashes = new BigUint64Array(1_024);
   let count = 0;
   for await (const row of rows()) {
-    if (count === MAX_ROWS) throw refusal(row.line, "a batch holds 10,000,000 rows. Split the file.");
+    if (count === MAX_ROWS) throw refusal(row.line, `a batch holds ${figure(MAX_ROWS)} rows. Split the file.`);
     if (uploadBytes(row) > MAX_PAGE_BYTES) throw refusal(row.line, "the input is over 1 MB, the most for a row.");
     for (const [key, { name }] of row.cells) if (!columns.has(key)) columns.set(key, name);
     if (columns.size > MAX_COLUMNS) throw refusal(row.line, "the file has over 16,000 columns.");

@@ -61,3 +61,23 @@ test.concurrent("neither Ctrl-C nor a server that goes away loses the batch", { 
   expect((await results()).map(({ output }) => output)).toEqual(["A", "HANG"]);
   expect(await writes()).toEqual(["a", "hang"]);
 });
+
+test.concurrent("Ctrl-C pauses a batch that has no server, until it is picked up", { timeout: 90_000 }, async (t) => {
+  const folder = await scratchFolder(t);
+  const [file, out, LEDGER, data] = ["in.csv", "out.jsonl", "ledger", "data"].map((name) => join(folder, name));
+  await writeFile(file, "input\nhang\nb");
+  const env = { LEDGER, DOGGEDLY_API_KEY: "dgy_test" };
+  const options = ["--agent", "clerk", "--out", out, "--app", APP, "--data", data, "--concurrency", "1"];
+  const first = startCli(t, ["batch", file, ...options], env);
+  await first.printed("stderr", "/2 done");
+  const stopping = first.stop("SIGINT");
+  await first.printed("stderr", "Stopped.");
+  await writeFile(`${LEDGER}.mended`, "");
+  expect((await stopping).code).toBe(130);
+
+  const dev = await startDev(t, APP, data, env);
+  expect((await dev.client.batches.list()).batches).toMatchObject([{ status: "paused" }]);
+  await dev.stop("SIGTERM");
+  expect((await startCli(t, ["batch", file, ...options], env).ended).code).toBe(0);
+  expect(await readFile(LEDGER, "utf8")).toBe("hang\nb\n");
+});

@@ -1,4 +1,6 @@
+import { once } from "node:events";
 import { readFile, writeFile } from "node:fs/promises";
+import { createServer, request } from "node:http";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { survey } from "../../../src/cli/batch/survey.ts";
@@ -10,6 +12,21 @@ import { startModelServer } from "../../support/model-server.ts";
 import { startTestSystem } from "../../support/system.ts";
 
 const SLOW = { timeout: 90_000 };
+
+/** Passes requests on, and notes the last word of each one's path. */
+async function startRelay(t, target) {
+  const sent = [];
+  const server = createServer((from, to) => {
+    sent.push(from.url.split("/").at(-1));
+    const onward = request(target + from.url, { method: from.method, headers: from.headers }, (reply) =>
+      reply.pipe(to.writeHead(reply.statusCode, reply.headers)),
+    );
+    from.pipe(onward.on("error", () => to.destroy()));
+  }).listen(0, "127.0.0.1");
+  await once(server, "listening");
+  t.onTestFinished(() => server.close().closeAllConnections());
+  return { url: `http://127.0.0.1:${server.address().port}`, sent };
+}
 
 /** The row "ask" needs an approval. Any other gets `answer`, at 10 tokens. */
 async function setUp(t, inputs: string[], answer = async (text) => ({ text })) {
@@ -36,10 +53,12 @@ async function setUp(t, inputs: string[], answer = async (text) => ({ text })) {
   const folder = await scratchFolder(t);
   const [file, out] = [join(folder, "in.csv"), join(folder, "out.jsonl")];
   await writeFile(file, ["input", ...inputs].join("\n"));
-  const env = { DOGGEDLY_URL: system.url, DOGGEDLY_API_KEY: system.adminKey };
+  const relay = await startRelay(t, system.url);
+  const env = { DOGGEDLY_URL: relay.url, DOGGEDLY_API_KEY: system.adminKey };
   return {
     client,
     asked,
+    sent: relay.sent,
     batch: (...more) => startCli(t, ["batch", file, "--agent", "clerk", "--out", out, ...more], env),
     current: async () => (await client.batches.list()).batches[0],
     results: async () =>
@@ -79,6 +98,20 @@ test.concurrent("rows that fail alike stop the batch early, and a retry finishes
   isBroken = false;
   expect((await batch("--retry-failed").ended).code).toBe(0);
   expect((await results()).map(({ output }) => output)).toEqual(numbered(14));
+});
+
+test.concurrent("a retry runs under the options that come with it", SLOW, async (t) => {
+  let isBroken = true;
+  const { batch, asked, sent } = await setUp(t, numbered(2), async (text) =>
+    isBroken ? { status: 401, body: { error: { message: "Wrong key." } } } : { text },
+  );
+  expect((await batch().ended).code).toBe(1);
+
+  isBroken = false;
+  sent.length = 0;
+  expect((await batch("--retry-failed", "--concurrency", "1").ended).code).toBe(0);
+  expect(sent.filter((verb) => verb === "resume" || verb === "retry")).toEqual(["resume", "retry"]);
+  expect(asked.slice(2)).toEqual(numbered(2));
 });
 
 test.concurrent("a cancel ends the command with what was done, and a repeat starts no row", SLOW, async (t) => {
