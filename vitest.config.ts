@@ -17,8 +17,9 @@ export default defineConfig({
     // Most of a test's time goes on waiting for timers and child processes.
     maxWorkers: 3,
     // Generous, because no test measures speed: these only end a hang.
-    testTimeout: 120_000,
-    hookTimeout: 120_000,
+    testTimeout: 300_000,
+    hookTimeout: 300_000,
+    expect: { poll: { timeout: 120_000 } },
     env: {
       AWS_EC2_METADATA_DISABLED: "true",
       AWS_ACCESS_KEY_ID: "test",

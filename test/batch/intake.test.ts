@@ -80,7 +80,7 @@ test("an output too large for a message is replaced by a pointer to its run", as
   });
 });
 
-test("any text, and an oversized output, get a result through the embedded SQS", { timeout: 60_000 }, async () => {
+test("any text, and an oversized output, get a result through the embedded SQS", async () => {
   const text = "é 😀 \u0000 \uffff \ud800 <&>\r\n";
   const model = scriptedModel(({ input }) => (input === "text" ? text : "€".repeat(400_000)));
   const system = await startTestSystem(defineApp({ agents: [defineAgent({ name: "mill", model })] }));

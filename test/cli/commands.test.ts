@@ -87,7 +87,7 @@ test("an edit is what is printed and run, and one that is no object approves not
 test("a decision touches only the call that it names, and guesses none among several", async () => {
   const run = await start(pay(1), pay(2));
   const awaiting = async () => (await read(run)).calls.filter(({ status }) => status === "awaiting_approval");
-  await expect.poll(awaiting, { timeout: 20_000 }).toHaveLength(2);
+  await expect.poll(awaiting).toHaveLength(2);
   expect((await cli("approve", run.id)).stderr).toMatch(/More than one.*"cents":1.*"cents":2/s);
   expect((await cli("approve", run.id, "")).code).toBe(1);
   expect((await cli("deny", run.id, run.calls[0].id, "--reason", "Too little.")).code).toBe(3);

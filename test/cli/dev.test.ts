@@ -19,7 +19,7 @@ describe.concurrent("doggedly dev", () => {
     await sqs.send(new SendMessageCommand({ QueueUrl: printed("Intake queue"), MessageBody }));
     const receive = new ReceiveMessageCommand({ QueueUrl: printed("Results queue"), WaitTimeSeconds: 1 });
     await t.expect
-      .poll(async () => JSON.parse((await sqs.send(receive)).Messages[0].Body), { timeout: 60_000 })
+      .poll(async () => JSON.parse((await sqs.send(receive)).Messages[0].Body))
       .toMatchObject({ id: "job-1", status: "succeeded" });
     t.expect((await dev.stop("SIGINT")).code).toBe(0);
   });

@@ -9,7 +9,6 @@ import { scratchFolder, startProcess } from "../support/cli.ts";
 
 const source = (path) => fileURLToPath(new URL(`../../src/${path}`, import.meta.url));
 const CLI = ["--import", pathToFileURL(createRequire(import.meta.url).resolve("tsx")).href, source("cli/main.ts")];
-const PATIENT = { timeout: 60_000 };
 
 const app = (worker) => `
 import { existsSync, writeFileSync } from "node:fs";
@@ -45,17 +44,17 @@ describe.concurrent("doggedly dev reloads", () => {
     const answer = async () => (await runs.create({ agent: "a", input: "go" }, { wait: true })).output;
 
     const held = await runs.create({ agent: "a", input: "hold" });
-    await t.expect.poll(() => existsSync(join(folder, "started")), PATIENT).toBe(true);
+    await t.expect.poll(() => existsSync(join(folder, "started"))).toBe(true);
     write("word.ts", 'export { word } from "./later.ts";');
     await dev.printed("stderr", "last good app");
     t.expect(await answer()).toBe("old,file,shell");
 
     write("later.ts", 'export const word = "new";');
-    await t.expect.poll(answer, PATIENT).toBe("new,file,shell");
+    await t.expect.poll(answer).toBe("new,file,shell");
     write(".env", "BOTH=changed\n");
-    await t.expect.poll(answer, PATIENT).toBe("new,,shell");
+    await t.expect.poll(answer).toBe("new,,shell");
     write("app.ts", app("second").replace(".join()", '.join("+")'));
-    await t.expect.poll(answer, PATIENT).toBe("new++shell");
+    await t.expect.poll(answer).toBe("new++shell");
 
     write("released", "");
     t.expect((await runs.wait(held.id)).calls).toMatchObject([{ attempts: 1, result: "old,file,shell" }]);

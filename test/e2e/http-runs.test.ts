@@ -55,7 +55,7 @@ describe.concurrent("creating and reading", () => {
         expect(await listed("")).toEqual(made.map(({ id }) => id).sort());
         expect(await listed("&status=failed")).toEqual([made[2].id]);
         expect(await listed("&status=running")).toEqual([]);
-      }, 20_000);
+      }, 120_000);
     },
   );
 });

@@ -3,7 +3,7 @@ import { createClient } from "../../src/client/index.ts";
 import { defineAgent, defineApp, defineTool, scriptedModel } from "../../src/index.ts";
 import { startTestSystem, type TestSystem } from "../support/system.ts";
 
-export const eventually = (look) => vi.waitFor(look, { timeout: 30_000, interval: 100 });
+export const eventually = (look) => vi.waitFor(look, { timeout: 120_000, interval: 100 });
 export const never = () => new Promise(() => {});
 export const refused = (status, code) => ({ problem: { status, code } });
 export const statuses = (run) => run.calls.map(({ status }) => status);

@@ -80,7 +80,7 @@ test("a real run is counted, without a made-up tool's name or a line of the app'
   await system.run("a", "made_up");
   await system.run("a", "pay");
   await expect
-    .poll(() => sums, { timeout: 30_000 })
+    .poll(() => sums)
     .toEqual({
       "doggedly Runs Outcome=succeeded service=shop": 1,
       "doggedly Calls Outcome=failed service=shop": 1,

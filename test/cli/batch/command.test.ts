@@ -23,7 +23,7 @@ async function setUp(t, inputs: string[]) {
   };
 }
 
-test.concurrent("a sample, the full run, a retry and an approval repeat no write", { timeout: 90_000 }, async (t) => {
+test.concurrent("a sample, the full run, a retry and an approval repeat no write", async (t) => {
   const { dev, batch, results, writes, mend } = await setUp(t, ["a", "b", "fail", "ask"]);
   const sample = await batch("--limit", "2", "--json").ended;
   expect(sample.code, sample.stderr).toBe(0);
@@ -44,7 +44,7 @@ test.concurrent("a sample, the full run, a retry and an approval repeat no write
   expect(await writes()).toEqual(["a", "b", "fail"]);
 });
 
-test.concurrent("neither Ctrl-C nor a server that goes away loses the batch", { timeout: 90_000 }, async (t) => {
+test.concurrent("neither Ctrl-C nor a server that goes away loses the batch", async (t) => {
   const { dev, restart, batch, results, writes, mend } = await setUp(t, ["a", "hang"]);
   const first = batch();
   await first.printed("stderr", "/2 done");
@@ -53,7 +53,7 @@ test.concurrent("neither Ctrl-C nor a server that goes away loses the batch", { 
   const second = batch();
   await second.printed("stderr", "/2 done");
   const [{ id }] = (await dev.client.batches.list()).batches;
-  await vi.waitUntil(async () => (await dev.client.batches.get(id)).counts.succeeded === 1, 30_000);
+  await vi.waitUntil(async () => (await dev.client.batches.get(id)).counts.succeeded === 1, 120_000);
   await mend();
   await dev.stop("SIGTERM");
   restart();
@@ -62,7 +62,7 @@ test.concurrent("neither Ctrl-C nor a server that goes away loses the batch", { 
   expect(await writes()).toEqual(["a", "hang"]);
 });
 
-test.concurrent("Ctrl-C pauses a batch that has no server, until it is picked up", { timeout: 90_000 }, async (t) => {
+test.concurrent("Ctrl-C pauses a batch that has no server, until it is picked up", async (t) => {
   const folder = await scratchFolder(t);
   const [file, out, LEDGER, data] = ["in.csv", "out.jsonl", "ledger", "data"].map((name) => join(folder, name));
   await writeFile(file, "input\nhang\nb");

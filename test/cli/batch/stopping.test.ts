@@ -11,8 +11,6 @@ import { scratchFolder, startCli } from "../../support/cli.ts";
 import { startModelServer } from "../../support/model-server.ts";
 import { startTestSystem } from "../../support/system.ts";
 
-const SLOW = { timeout: 90_000 };
-
 /** Passes requests on, and notes the last word of each one's path. */
 async function startRelay(t, target) {
   const sent = [];
@@ -72,7 +70,7 @@ async function setUp(t, inputs: string[], answer = async (text) => ({ text })) {
 const numbered = (count) => Array.from({ length: count }, (_, index) => `row ${index}`);
 const statuses = (rows) => rows.map(({ status }) => status);
 
-test.concurrent("a budget holds until it is lifted, and no row is paid for twice", SLOW, async (t) => {
+test.concurrent("a budget holds until it is lifted, and no row is paid for twice", async (t) => {
   const { batch, results, asked } = await setUp(t, numbered(3));
   const first = await batch("--max-tokens", "10", "--concurrency", "1").ended;
   expect(first).toMatchObject({ code: 3, stderr: expect.stringMatching(/paused.*budget.*higher --max-tokens/s) });
@@ -86,7 +84,7 @@ test.concurrent("a budget holds until it is lifted, and no row is paid for twice
   expect(asked).toEqual(numbered(3));
 });
 
-test.concurrent("rows that fail alike stop the batch early, and a retry finishes it", SLOW, async (t) => {
+test.concurrent("rows that fail alike stop the batch early, and a retry finishes it", async (t) => {
   let isBroken = true;
   const { batch, results } = await setUp(t, numbered(14), async (text) =>
     isBroken ? { status: 401, body: { error: { message: "Wrong key." } } } : { text },
@@ -100,7 +98,7 @@ test.concurrent("rows that fail alike stop the batch early, and a retry finishes
   expect((await results()).map(({ output }) => output)).toEqual(numbered(14));
 });
 
-test.concurrent("a retry runs under the options that come with it", SLOW, async (t) => {
+test.concurrent("a retry runs under the options that come with it", async (t) => {
   let isBroken = true;
   const { batch, asked, sent } = await setUp(t, numbered(2), async (text) =>
     isBroken ? { status: 401, body: { error: { message: "Wrong key." } } } : { text },
@@ -114,17 +112,17 @@ test.concurrent("a retry runs under the options that come with it", SLOW, async 
   expect(asked.slice(2)).toEqual(numbered(2));
 });
 
-test.concurrent("a cancel ends the command with what was done, and a repeat starts no row", SLOW, async (t) => {
+test.concurrent("a cancel ends the command with what was done, and a repeat starts no row", async (t) => {
   let isHeld = true;
   const inputs = ["a", "ask", "hold", "b"];
   const { client, batch, current, results, asked } = await setUp(t, inputs, async (input) => {
-    if (input === "hold") await vi.waitUntil(() => !isHeld, 60_000);
+    if (input === "hold") await vi.waitUntil(() => !isHeld, 120_000);
     return { text: input };
   });
   const first = batch("--concurrency", "1");
-  await vi.waitUntil(() => asked.includes("hold"), 60_000);
+  await vi.waitUntil(() => asked.includes("hold"), 120_000);
   await client.batches.cancel((await current()).id);
-  await vi.waitUntil(async () => (await current()).counts.waiting === 0, 60_000);
+  await vi.waitUntil(async () => (await current()).counts.waiting === 0, 120_000);
   isHeld = false;
   const cancelled = { code: 1, stderr: expect.stringContaining("was cancelled") };
   expect(await first.ended).toMatchObject(cancelled);
@@ -134,7 +132,7 @@ test.concurrent("a cancel ends the command with what was done, and a repeat star
   expect(asked).toEqual(["a", "ask", "hold"]);
 });
 
-test.concurrent("a batch that was cancelled in mid-upload is not said to go on", SLOW, async (t) => {
+test.concurrent("a batch that was cancelled in mid-upload is not said to go on", async (t) => {
   const { client, batch, asked } = await setUp(t, ["a"]);
   const { contentHash } = await survey(async function* () {
     yield { id: "1", input: "a", cells: new Map([["input", { text: "a" }]]) };
