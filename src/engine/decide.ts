@@ -1,8 +1,8 @@
-import { type Decision, decide } from "../core/decisions.ts";
-import type { Actor } from "../core/records.ts";
+import { type Decision, decide, type Ruling } from "../core/decisions.ts";
+import type { Actor, CallRecord } from "../core/records.ts";
 import { WAKE_INTERVAL_MS } from "../core/run.ts";
 import { type StoredRun, updateHead } from "../store/runs.ts";
-import type { CallSite } from "./commit.ts";
+import { type CallSite, recordAt } from "./commit.ts";
 import { followUp } from "./follow-up.ts";
 import { unlessItFails } from "./send.ts";
 import type { AppServices } from "./services.ts";
@@ -17,6 +17,12 @@ export async function decideCall(
   by: Actor,
 ): Promise<string | undefined> {
   const { clock } = services;
+  const request = services.newToken();
+  const rule = (call: CallRecord): Ruling => decide(call, decision, { by, request }, clock.now());
+  // Before the wake time moves, or refusals that keep coming would hold the sweeper off.
+  const first = rule(recordAt(site));
+  if ("refusal" in first) return first.refusal;
+
   // A run that has waited long is seldom swept. Should this request die after the decision, a sweep is now near.
   // A wake time that is nearer still is moved too, or a sweep just before the decision would put it off again.
   const soon = clock.now() + WAKE_INTERVAL_MS;
@@ -24,12 +30,11 @@ export async function decideCall(
     head.status === "waiting" || (head.wakeAt ?? 0) > soon ? { ...head, wakeAt: soon } : undefined,
   );
 
-  const request = services.newToken();
   let refusal: string | undefined;
   const decided = await beginVisit(services, request, Number.POSITIVE_INFINITY).update(site, (call) => {
     // The decision landed unheard, and the record has moved on since.
     if (call.trail.some((step) => "request" in step && step.request === request)) return undefined;
-    const ruling = decide(call, decision, { by, request }, clock.now());
+    const ruling = rule(call);
     if ("call" in ruling) return ruling.call;
     ({ refusal } = ruling);
     return undefined;

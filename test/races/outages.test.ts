@@ -87,6 +87,20 @@ describe("a run kills the loop each time", () => {
   });
 });
 
+it("lets an approval expire although its message is lost, and refused decisions keep coming", async () => {
+  const { stage, ask } = openShop({ refund: { approval: true, approvalTimeoutMs: 30 * SECOND_MS } });
+  const run = await ask([[refund()]]);
+  await stage.drain();
+  stage.purge();
+  await stage.pass(30 * SECOND_MS);
+  for (let tries = 0; tries < 9; tries++) {
+    await expect(run.decide(0, "approve")).rejects.toThrow("wrong_state");
+    await stage.pass(20 * SECOND_MS);
+  }
+
+  expect(await run.status()).toBe("succeeded");
+});
+
 describe("a run has been swept many times", () => {
   it("soon gets over a lost message, if those were the sweeps of a process that kept restarting", async () => {
     const { stage, ask, refunds } = openShop();
