@@ -1,9 +1,8 @@
 import { readFile, writeFile } from "node:fs/promises";
-import { createServer, request as forward } from "node:http";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
-import { listen, stopListening } from "../../src/local/listen.ts";
 import { scratchFolder } from "../support/cli.ts";
+import { startGate } from "../support/gate.ts";
 import { buildCli, callApi } from "./dev-processes.ts";
 import { expectPaidOnce, honour, startBank, startPayingModel } from "./outside.ts";
 
@@ -11,23 +10,6 @@ const INPUTS = Array.from({ length: 60 }, (_, row) => `row${row}`);
 /** So that the upload takes several pages. */
 const PADDING = "x".repeat(60_000);
 const PATIENCE = { timeout: 120_000, interval: 5 };
-
-/** One address for every `dev` process. It can keep back the reply to a page of rows that the server has stored. */
-async function startGate(t) {
-  const gate = { url: "", target: "", pagesToPass: Number.POSITIVE_INFINITY, held: [] };
-  const server = createServer((request, response) => {
-    const { method, headers, url } = request;
-    const onward = forward(gate.target + url, { method, headers, agent: false }, (reply) => {
-      reply.on("error", () => response.destroy());
-      if (url.endsWith("/rows") && gate.pagesToPass-- <= 0) gate.held.push(response);
-      else reply.pipe(response.writeHead(reply.statusCode, reply.headers));
-    });
-    request.pipe(onward).on("error", () => response.destroy());
-  });
-  gate.url = await listen(server);
-  t.onTestFinished(() => stopListening(server));
-  return gate;
-}
 
 test("a batch whose server and CLI are killed again and again has each row once, in order, and pays once", async (t) => {
   let trap: { after: number; lands: boolean; isSprung?: boolean } | undefined;

@@ -1,6 +1,4 @@
-import { once } from "node:events";
 import { readFile, writeFile } from "node:fs/promises";
-import { createServer, request } from "node:http";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { survey } from "../../../src/cli/batch/survey.ts";
@@ -8,23 +6,9 @@ import { createClient } from "../../../src/client/index.ts";
 import { digest } from "../../../src/core/ids.ts";
 import { defineAgent, defineApp, defineTool } from "../../../src/index.ts";
 import { scratchFolder, startCli } from "../../support/cli.ts";
+import { startGate } from "../../support/gate.ts";
 import { startModelServer } from "../../support/model-server.ts";
 import { startTestSystem } from "../../support/system.ts";
-
-/** Passes requests on, and notes the last word of each one's path. */
-async function startRelay(t, target) {
-  const sent = [];
-  const server = createServer((from, to) => {
-    sent.push(from.url.split("/").at(-1));
-    const onward = request(target + from.url, { method: from.method, headers: from.headers }, (reply) =>
-      reply.pipe(to.writeHead(reply.statusCode, reply.headers)),
-    );
-    from.pipe(onward.on("error", () => to.destroy()));
-  }).listen(0, "127.0.0.1");
-  await once(server, "listening");
-  t.onTestFinished(() => server.close().closeAllConnections());
-  return { url: `http://127.0.0.1:${server.address().port}`, sent };
-}
 
 /** The row "ask" needs an approval. Any other gets `answer`, at 10 tokens. */
 async function setUp(t, inputs: string[], answer = async (text) => ({ text })) {
@@ -51,12 +35,12 @@ async function setUp(t, inputs: string[], answer = async (text) => ({ text })) {
   const folder = await scratchFolder(t);
   const [file, out] = [join(folder, "in.csv"), join(folder, "out.jsonl")];
   await writeFile(file, ["input", ...inputs].join("\n"));
-  const relay = await startRelay(t, system.url);
-  const env = { DOGGEDLY_URL: relay.url, DOGGEDLY_API_KEY: system.adminKey };
+  const gate = await startGate(t, system.url);
+  const env = { DOGGEDLY_URL: gate.url, DOGGEDLY_API_KEY: system.adminKey };
   return {
     client,
     asked,
-    sent: relay.sent,
+    sent: gate.paths,
     batch: (...more) => startCli(t, ["batch", file, "--agent", "clerk", "--out", out, ...more], env),
     current: async () => (await client.batches.list()).batches[0],
     results: async () =>
@@ -108,7 +92,8 @@ test.concurrent("a retry runs under the options that come with it", async (t) =>
   isBroken = false;
   sent.length = 0;
   expect((await batch("--retry-failed", "--concurrency", "1").ended).code).toBe(0);
-  expect(sent.filter((verb) => verb === "resume" || verb === "retry")).toEqual(["resume", "retry"]);
+  const verbs = sent.map((path) => path.split("/").at(-1));
+  expect(verbs.filter((verb) => verb === "resume" || verb === "retry")).toEqual(["resume", "retry"]);
   expect(asked.slice(2)).toEqual(numbered(2));
 });
 
